@@ -1,0 +1,71 @@
+package wire
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/aws/smithy-go"
+)
+
+// spelledEnums has the values of request enums whose member names, which are
+// all that a schema holds, do not give them away.
+var spelledEnums = map[string][]string{
+	"eks#ClusterVersionStatus":        {"unsupported", "standard-support", "extended-support"},
+	"eks#IpFamily":                    {"ipv4", "ipv6"},
+	"eks#LogType":                     {"api", "audit", "authenticator", "controllerManager", "scheduler"},
+	"eks#ProvisionedControlPlaneTier": {"standard", "tier-xl", "tier-2xl", "tier-4xl", "tier-8xl"},
+	"eks#ScoringStrategyType":         {"LeastAllocated", "MostAllocated"},
+	"eks#SpreadLevel":                 {"host", "rack"},
+
+	"iam#AttachmentType": {"user", "group", "role"},
+	"iam#ContextKeyTypeEnum": {
+		"string", "stringList", "numeric", "numericList", "boolean", "booleanList",
+		"ip", "ipList", "binary", "binaryList", "date", "dateList",
+	},
+	"iam#FeatureType":                {"RootCredentialsManagement", "RootSessions", "OrganizationIamResources"},
+	"iam#PolicyIdentifierPolicyType": {"inline", "aws-managed", "user-managed", "permission-boundary", "scp", "rcp"},
+	"iam#PolicyParameterTypeEnum":    {"string", "stringList"},
+}
+
+func checkEnum(enum *smithy.Schema, n *node) error {
+	id := shapeID(enum)
+	service := strings.TrimPrefix(id.Namespace, "com.amazonaws.")
+	values, spelled := spelledEnums[service+"#"+id.Name]
+	switch {
+	case spelled:
+		if slices.Contains(values, n.text) {
+			return nil
+		}
+	case enum.Member(n.text) != nil, len(enum.Members()) == 0:
+		return nil
+	case service == "eks" || service == "iam":
+		values = slices.Sorted(maps.Keys(enum.Members()))
+	case resemblesMember(enum, n.text):
+		return nil
+	default:
+		return n.refuse(Invalid, "has the unknown value %q", clip(n.text))
+	}
+	return n.refuse(Invalid, "must be one of [%s], not %q", strings.Join(values, ", "), clip(n.text))
+}
+
+// resemblesMember matches "t3.micro" to t3_micro and "spot" to SPOT.
+func resemblesMember(enum *smithy.Schema, value string) bool {
+	want := foldEnum(value)
+	for name := range enum.Members() {
+		if foldEnum(name) == want {
+			return true
+		}
+	}
+	return false
+}
+
+func foldEnum(s string) string {
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune("_-./: ()", r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, s)
+}
