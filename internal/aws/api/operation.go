@@ -1,0 +1,72 @@
+package api
+
+import (
+	"reflect"
+
+	"github.com/aws/smithy-go"
+
+	"github.com/slipway-k8s/slipway/internal/aws/wire"
+)
+
+// Service is what the gateway needs to serve one AWS service.
+type Service struct {
+	Name     string // as signatures and IAM actions name it, such as "eks"
+	Schema   *smithy.ServiceSchema
+	Protocol wire.Protocol
+	Global   bool // whether its resources have no Region
+
+	Operations []Operation
+	// NotBuilt lists the other operations of a REST service, so that a refusal can name them.
+	// The other protocols carry the name in the request.
+	NotBuilt []*smithy.Schema
+	Quotas   []Quota
+}
+
+// Operation binds an operation's schemas to its command. Package wire says how the
+// command's input and output structs map to the schemas' members.
+type Operation struct {
+	Schema, Input, Output *smithy.Schema
+	InType, OutType       reflect.Type
+	ReadOnly              bool
+	Unsigned              bool // it takes no signature, and its caller is Anonymous
+	Invalid               Code // replaces the protocol's code for input that does not decode
+
+	// Run takes a pointer to an InType and returns a pointer to an OutType.
+	Run func(c *Call, in any) (any, error)
+}
+
+// None is the input or output of an operation that has none. Its schema may be nil.
+type None struct{}
+
+// Write declares an operation whose command may change state.
+func Write[In, Out any](op, in, out *smithy.Schema, command func(*Call, In) (Out, error)) Operation {
+	return Operation{
+		Schema: op, Input: in, Output: out, InType: reflect.TypeFor[In](), OutType: reflect.TypeFor[Out](),
+		Run: func(c *Call, in any) (any, error) {
+			out, err := command(c, *in.(*In))
+			return &out, err
+		},
+	}
+}
+
+// Read declares an operation whose command runs on a snapshot and cannot write.
+func Read[In, Out any](op, in, out *smithy.Schema, command func(*Call, In) (Out, error)) Operation {
+	o := Write(op, in, out, command)
+	o.ReadOnly = true
+	return o
+}
+
+// WithInvalid sets the code for input that does not decode, where the operation's contract lacks the usual one.
+func (o Operation) WithInvalid(code Code) Operation {
+	o.Invalid = code
+	return o
+}
+
+// Name is the operation's name, such as "CreateCluster".
+func (o Operation) Name() string { return o.Schema.ID().Name }
+
+// CodeOf is the code and status of an error in an SDK's schemas.
+func CodeOf(shape *smithy.Schema) Code {
+	name, status := wire.ErrorShape(shape)
+	return Code{name, status}
+}

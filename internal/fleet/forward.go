@@ -1,0 +1,47 @@
+package fleet
+
+import (
+	"net/netip"
+
+	"github.com/slipway-k8s/slipway/internal/store"
+)
+
+// ForwardWanted is notified with a forward's id when it is made, changed or removed.
+const ForwardWanted store.Topic = "forward-wanted"
+
+// Forward passes TCP connections from a port of the host to the first target that accepts them.
+type Forward struct {
+	ID      string           `db:"id"` // its owner's id
+	Network string           `db:"network"`
+	Targets []netip.AddrPort `db:"targets"`
+	Port    uint16           `db:"port"`    // 0 until a host has chosen one and listens on it; then it never changes
+	Problem string           `db:"problem"` // why the host does not listen, if it does not
+}
+
+var forwards = store.NewTable[Forward]("forwards", "id")
+
+// SetForward makes a forward, or changes its targets.
+func SetForward(tx *store.Tx, id, network string, targets []netip.AddrPort) error {
+	tx.Notify(ForwardWanted, id)
+	return tx.Exec(`INSERT INTO forwards (id, network, targets, port, problem) VALUES ($1, $2, $3, 0, '')
+		ON CONFLICT (id) DO UPDATE SET targets = $3`, id, network, targets)
+}
+
+// RemoveForward removes a forward, if there is one.
+func RemoveForward(tx *store.Tx, id string) error {
+	tx.Notify(ForwardWanted, id)
+	return forwards.Delete(tx, id)
+}
+
+// GetForward returns a forward, or store.ErrNotFound.
+func GetForward(tx *store.Tx, id string) (Forward, error) { return forwards.Get(tx, id) }
+
+// Forwards lists every forward by id.
+func Forwards(tx *store.Tx) ([]Forward, error) { return forwards.All(tx, "ORDER BY id") }
+
+// ReportForward stores a forward's port, and why the host cannot listen on it or "" if it does.
+// It returns store.ErrNotFound if the forward is gone or has another port.
+func ReportForward(tx *store.Tx, id string, port uint16, problem string) error {
+	tx.Notify(OwnerReported, id)
+	return tx.ExecOne("UPDATE forwards SET port = $2, problem = $3 WHERE id = $1 AND port IN (0, $2)", id, port, problem)
+}
