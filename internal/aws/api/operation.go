@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"reflect"
 
 	"github.com/aws/smithy-go"
@@ -13,13 +14,16 @@ type Service struct {
 	Name     string // as signatures and IAM actions name it, such as "eks"
 	Schema   *smithy.ServiceSchema
 	Protocol wire.Protocol
-	Global   bool // whether its resources have no Region
 
 	Operations []Operation
 	// NotBuilt lists the other operations of a REST service, so that a refusal can name them.
 	// The other protocols carry the name in the request.
 	NotBuilt []*smithy.Schema
 	Quotas   []Quota
+
+	// Provision, if set, makes what every scope starts with. It runs in a write of its own before
+	// the server's first command of this service in a scope, so it must be safe to repeat.
+	Provision func(*Call) error
 }
 
 // Operation binds an operation's schemas to its command. Package wire says how the
@@ -33,6 +37,9 @@ type Operation struct {
 
 	// Run takes a pointer to an InType and returns a pointer to an OutType.
 	Run func(c *Call, in any) (any, error)
+	// Prepare and Pending are nil unless WithPrepare and WithPending set them.
+	Prepare func(ctx context.Context, in any) error
+	Pending func(out any) bool
 }
 
 // None is the input or output of an operation that has none. Its schema may be nil.
@@ -59,6 +66,28 @@ func Read[In, Out any](op, in, out *smithy.Schema, command func(*Call, In) (Out,
 // WithInvalid sets the code for input that does not decode, where the operation's contract lacks the usual one.
 func (o Operation) WithInvalid(code Code) Operation {
 	o.Invalid = code
+	return o
+}
+
+// WithPrepare adds a step that runs before the transaction, for work that may wait on the network.
+// It leaves its results in fields of the input that are tagged `wire:"-"`.
+func (o Operation) WithPrepare(prepare Preparer) Operation {
+	o.Prepare = prepare
+	return o
+}
+
+// Preparer is the step that WithPrepare adds. Prepare makes one from a typed function.
+type Preparer func(ctx context.Context, in any) error
+
+// Prepare adapts a function of the operation's input.
+func Prepare[In any](prepare func(context.Context, *In) error) Preparer {
+	return func(ctx context.Context, in any) error { return prepare(ctx, in.(*In)) }
+}
+
+// WithPending says which of a read's outputs show a resource that is still changing. The gateway
+// holds a waiter's poll while that is so, because the waiter would otherwise sleep for 30 seconds.
+func WithPending[Out any](o Operation, pending func(*Out) bool) Operation {
+	o.Pending = func(out any) bool { return pending(out.(*Out)) }
 	return o
 }
 

@@ -1,0 +1,150 @@
+// Package gateway turns a signed HTTP request into one command in one transaction.
+package gateway
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/aws/journal"
+	"github.com/slipway-k8s/slipway/internal/aws/sigv4"
+	"github.com/slipway-k8s/slipway/internal/aws/wire"
+	"github.com/slipway-k8s/slipway/internal/store"
+)
+
+const (
+	// MaxBody is the size of the largest request body.
+	MaxBody = 1 << 20
+	// bodyTimeout is how long a client may take to send it.
+	bodyTimeout = 30 * time.Second
+)
+
+// Identities is what the gateway needs of IAM.
+type Identities interface {
+	api.Authorizer
+	// Credential returns a key that is valid at now, or an api.UnknownKey or api.ExpiredToken error.
+	Credential(tx *store.Tx, accessKeyID, sessionToken string, now time.Time) (api.Credential, error)
+}
+
+// Config is what a gateway is made from.
+type Config struct {
+	DB         *store.DB
+	Now        func() time.Time // the service clock
+	Identities Identities
+	Journal    *journal.Journal
+	Log        *slog.Logger
+	Services   []api.Service
+}
+
+// Gateway serves the AWS APIs.
+type Gateway struct {
+	config   Config
+	services map[string]*service
+	unsigned []*service // those with an operation that takes no signature
+}
+
+type service struct {
+	api.Service
+	routes      *wire.Service
+	operations  map[*wire.Operation]api.Operation
+	provisioned sync.Map // of api.Scope
+}
+
+// New checks every operation against its schemas.
+func New(config Config) (*Gateway, error) {
+	g := &Gateway{config: config, services: map[string]*service{}}
+	for _, declared := range config.Services {
+		s := &service{Service: declared, routes: wire.NewService(declared.Schema, declared.Protocol), operations: map[*wire.Operation]api.Operation{}}
+		takesUnsigned := false
+		for _, op := range declared.Operations {
+			bound, err := s.routes.Bind(op.Schema, op.Input, op.Output, op.InType, op.OutType)
+			if err != nil {
+				return nil, fmt.Errorf("%s %s: %w", s.Name, op.Name(), err)
+			}
+			s.operations[bound] = op
+			takesUnsigned = takesUnsigned || op.Unsigned
+		}
+		for _, op := range declared.NotBuilt {
+			s.routes.Declare(op)
+		}
+		g.services[s.Name] = s
+		if takesUnsigned {
+			g.unsigned = append(g.unsigned, s)
+		}
+	}
+	return g, nil
+}
+
+// exchange is one request on its way through the gateway.
+type exchange struct {
+	*Gateway
+	http      *http.Request
+	body      []byte
+	protocol  wire.Protocol
+	signature *sigv4.Signature // nil for an operation that takes none
+	service   *service
+	request   *wire.Request
+	operation api.Operation
+	record    journal.Record
+}
+
+func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	x := &exchange{Gateway: g, http: r, protocol: wire.Guess(r)}
+	source, _ := netip.ParseAddrPort(r.RemoteAddr)
+	x.record = journal.Record{RequestID: uuid.NewString(), Time: g.config.Now(), Source: source.Addr().Unmap(), UserAgent: r.UserAgent()}
+
+	out, err := x.serve(w)
+	if err != nil {
+		x.refuse(w, err)
+		return
+	}
+	if x.operation.ReadOnly {
+		g.config.Journal.Queue(x.record)
+	}
+	if err := x.request.Operation.Encode(w, x.record.RequestID, out); err != nil {
+		x.protocol.WriteFault(w, x.record.RequestID, x.fault(err))
+	}
+}
+
+func (x *exchange) serve(w http.ResponseWriter) (any, error) {
+	if err := x.readBody(w); err != nil {
+		return nil, err
+	}
+	if err := x.route(); err != nil {
+		return nil, x.onceAuthenticated(err)
+	}
+	in, err := x.decode()
+	if err != nil {
+		return nil, x.onceAuthenticated(err)
+	}
+	if err := x.provision(); err != nil {
+		return nil, err
+	}
+	return x.runUntilSettled(in)
+}
+
+func (x *exchange) readBody(w http.ResponseWriter) (err error) {
+	if x.http.ContentLength > MaxBody {
+		return errTooLarge
+	}
+	// A writer without deadlines has no network behind it, so the errors do not matter.
+	deadlines := http.NewResponseController(w)
+	_ = deadlines.SetReadDeadline(time.Now().Add(bodyTimeout))
+	x.body, err = io.ReadAll(http.MaxBytesReader(w, x.http.Body, MaxBody))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return errTooLarge
+	}
+	if err != nil {
+		return requestTimeout.Errorf("The request's body did not arrive whole within %s.", bodyTimeout)
+	}
+	_ = deadlines.SetReadDeadline(time.Time{})
+	return nil
+}

@@ -1,0 +1,186 @@
+// Package journal records every API call, refused ones too. It holds no secret.
+package journal
+
+import (
+	"context"
+	"embed"
+	"log/slog"
+	"net/netip"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/store"
+)
+
+//go:embed *.sql
+var migrations embed.FS
+
+// Schema holds the journal's table.
+var Schema = store.Schema{Name: "journal", Files: migrations}
+
+const (
+	// MaxRecords is how many of the newest records are kept.
+	MaxRecords = 200_000
+
+	maxQueued     = 50_000
+	maxText       = 16 << 10
+	flushInterval = 200 * time.Millisecond
+	trimInterval  = 10 * time.Minute
+)
+
+// Record is one call.
+type Record struct {
+	RequestID   string            `db:"request_id"`
+	RecordedAt  time.Time         `db:"recorded_at"` // real time, which orders the records
+	Time        time.Time         `db:"event_time"`  // by the service clock
+	Scope       api.Scope         `db:"scope"`
+	Service     string            `db:"service"`
+	Operation   string            `db:"operation"`
+	ReadOnly    bool              `db:"read_only"`
+	CallerKind  api.PrincipalKind `db:"caller_kind"`
+	CallerARN   string            `db:"caller_arn"`
+	CallerID    string            `db:"caller_id"`
+	AccessKeyID string            `db:"access_key_id"`
+	Source      netip.Addr        `db:"source"`
+	UserAgent   string            `db:"user_agent"`
+
+	ErrorCode    string `db:"error_code"`
+	ErrorMessage string `db:"error_message"`
+	Explanation  string `db:"explanation"` // set only on a denial
+}
+
+// SetCaller fills in who made the call.
+func (r *Record) SetCaller(p api.Principal) {
+	r.CallerKind, r.CallerARN, r.CallerID, r.AccessKeyID = p.Kind, p.ARN, p.UserID, p.AccessKeyID
+}
+
+var records = store.NewTable[Record]("journal", "request_id")
+
+// Append records a call in the transaction that carries it out.
+func Append(tx *store.Tx, r Record) error {
+	if r.RecordedAt.IsZero() {
+		r.RecordedAt = time.Now()
+	}
+	// Callers choose this text, and one unstorable record must not cost the others in its batch.
+	for _, text := range []*string{
+		&r.Scope.Region, &r.Service, &r.Operation, &r.CallerARN, &r.AccessKeyID, &r.UserAgent, &r.ErrorMessage, &r.Explanation,
+	} {
+		*text = strings.ToValidUTF8(strings.ReplaceAll((*text)[:min(len(*text), maxText)], "\x00", ""), "?")
+	}
+	return records.Insert(tx, r)
+}
+
+// Journal batches the records of calls that wrote nothing, so that those never wait for the disk.
+type Journal struct {
+	db   *store.DB
+	log  *slog.Logger
+	wake chan struct{}
+
+	flushing sync.Mutex
+	mu       sync.Mutex
+	queued   []Record
+	dropped  int
+}
+
+// New makes a journal. Queued records are stored by Run.
+func New(db *store.DB, log *slog.Logger) *Journal {
+	return &Journal{db: db, log: log, wake: make(chan struct{}, 1)}
+}
+
+// Queue records a call soon. It does not block.
+func (j *Journal) Queue(r Record) {
+	if r.RecordedAt.IsZero() {
+		r.RecordedAt = time.Now()
+	}
+	j.enqueue(r)
+}
+
+func (j *Journal) enqueue(batch ...Record) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	fits := min(len(batch), maxQueued-len(j.queued))
+	j.queued = append(j.queued, batch[:fits]...)
+	j.dropped += len(batch) - fits
+	select {
+	case j.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Run stores queued records and trims old ones until ctx ends, and then stores the last.
+func (j *Journal) Run(ctx context.Context) {
+	trim := time.NewTicker(trimInterval)
+	defer trim.Stop()
+	for ctx.Err() == nil {
+		var err error
+		select {
+		case <-trim.C:
+			err = j.trim(ctx, MaxRecords)
+		case <-j.wake:
+			select {
+			case <-time.After(flushInterval):
+			case <-ctx.Done():
+			}
+			err = j.flush(ctx)
+		case <-ctx.Done():
+		}
+		if err != nil && ctx.Err() == nil {
+			j.log.Warn("writing the journal", "error", err)
+		}
+	}
+	if err := j.flush(context.WithoutCancel(ctx)); err != nil {
+		j.log.Warn("writing the journal's last records", "error", err)
+	}
+}
+
+func (j *Journal) flush(ctx context.Context) error {
+	j.flushing.Lock()
+	defer j.flushing.Unlock()
+	j.mu.Lock()
+	batch, dropped := j.queued, j.dropped
+	j.queued, j.dropped = nil, 0
+	j.mu.Unlock()
+	if dropped > 0 {
+		j.log.Warn("the journal's queue was full, so records of calls that wrote nothing were dropped", "count", dropped)
+	}
+	if len(batch) == 0 {
+		return nil
+	}
+	err := j.db.Write(ctx, func(tx *store.Tx) error {
+		for _, r := range batch {
+			if err := Append(tx, r); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		j.enqueue(batch...)
+	}
+	return err
+}
+
+func (j *Journal) trim(ctx context.Context, keep int) error {
+	return j.db.Write(ctx, func(tx *store.Tx) error {
+		return records.DeleteAll(tx, "WHERE recorded_at <= (SELECT recorded_at FROM journal ORDER BY recorded_at DESC LIMIT 1 OFFSET $1)", keep)
+	})
+}
+
+// Find returns the record of a request, or store.ErrNotFound.
+func (j *Journal) Find(ctx context.Context, requestID string) (Record, error) {
+	return j.one(ctx, "WHERE request_id = $1", requestID)
+}
+
+// LatestDenial returns the newest record with an explanation, or store.ErrNotFound.
+func (j *Journal) LatestDenial(ctx context.Context) (Record, error) {
+	return j.one(ctx, "WHERE explanation <> '' ORDER BY recorded_at DESC LIMIT 1")
+}
+
+func (j *Journal) one(ctx context.Context, clauses string, args ...any) (Record, error) {
+	if err := j.flush(ctx); err != nil {
+		return Record{}, err
+	}
+	return store.Load(ctx, j.db, func(tx *store.Tx) (Record, error) { return records.One(tx, clauses, args...) })
+}
