@@ -1,0 +1,143 @@
+// Package agent makes this host's machines, networks and port forwards match the fleet's rows.
+package agent
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"sync"
+
+	"github.com/slipway-k8s/slipway/internal/fleet"
+	"github.com/slipway-k8s/slipway/internal/host/machine"
+	"github.com/slipway-k8s/slipway/internal/pinned"
+	"github.com/slipway-k8s/slipway/internal/reconcile"
+	"github.com/slipway-k8s/slipway/internal/store"
+)
+
+// Components provides the layers of a machine's root. Both methods may take minutes, are safe
+// for concurrent use, and return a directory that does not change afterwards.
+type Components interface {
+	// Ensure returns the layer that holds one component, installing it if need be.
+	Ensure(ctx context.Context, c pinned.Component) (dir string, err error)
+	// Base returns the lowest layer, which holds slipway.
+	Base(ctx context.Context) (dir string, err error)
+}
+
+// driver runs machines. They outlive the process, and no method stops one because ctx ended.
+// Package machine documents each method.
+type driver interface {
+	List() ([]string, error)
+	Boot(ctx context.Context, id string, boot machine.Boot) (*machine.Instance, error)
+	Attach(id string) (*machine.Instance, error)
+	Apply(ctx context.Context, id string, spec fleet.Spec) error
+	Stop(ctx context.Context, id string) error
+	Destroy(ctx context.Context, id string) error
+	Kill(ctx context.Context, id string) error
+	Pause(ctx context.Context, id string) error
+	Resume(id string) error
+	Programs(id string) ([]fleet.ProgramStatus, error)
+	Log(id, program string, limit int64) ([]byte, error)
+}
+
+// Config is what an agent needs. Every field is required.
+type Config struct {
+	DB             *store.DB
+	Dir            string // the data directory; the agent keeps to machines/ in it
+	InstallationID string
+	Components     Components
+	ServerCA       []byte // what machines find at fleet.ServerCAPath
+	ListenHost     string // where forwards listen
+	Log            *slog.Logger
+
+	// ServeNetwork is called on a goroutine of its own for each VPC that has a machine here, and
+	// may block. When the VPC goes or Run ends, ctx is cancelled and the listeners are closed.
+	ServeNetwork func(ctx context.Context, network string, l Listeners)
+}
+
+// Listeners are the server's sockets on fleet.Gateway in one VPC.
+type Listeners struct {
+	HTTPS  net.Listener   // TCP 443
+	DNSTCP net.Listener   // TCP 53
+	DNSUDP net.PacketConn // UDP 53
+}
+
+// Agent acts for one host.
+type Agent struct {
+	driver   driver
+	vpcs     *vpcs
+	machines *machines
+	forwards *forwards
+	attached chan struct{} // closed once the machines that were already running are known
+}
+
+var _ fleet.Hosts = (*Agent)(nil)
+
+// New makes an agent. Nothing happens until Run.
+func New(config Config) *Agent {
+	a := &Agent{
+		driver:   machine.NewDriver(config.Dir, config.InstallationID),
+		vpcs:     &vpcs{serve: config.ServeNetwork, live: map[string]*vpc{}},
+		attached: make(chan struct{}),
+	}
+	a.machines = newMachines(config, a.driver, a.vpcs)
+	a.forwards = newForwards(config, a.Dial)
+	return a
+}
+
+// Run works until ctx ends, and then closes its sockets. The machines keep running.
+func (a *Agent) Run(ctx context.Context) {
+	// A VPC is found again through its machines, so all are attached before any other boots.
+	a.machines.attachAll(ctx)
+	close(a.attached)
+
+	var running sync.WaitGroup
+	for _, controller := range []*reconcile.Controller{a.machines.controller, a.forwards.controller} {
+		running.Go(func() { controller.Run(ctx) })
+	}
+	running.Wait()
+	a.forwards.close()
+	a.machines.close()
+	a.vpcs.close()
+}
+
+// Dial opens a TCP connection from the VPC's router to an address in the VPC.
+func (a *Agent) Dial(ctx context.Context, network string, addr netip.AddrPort) (net.Conn, error) {
+	select {
+	case <-a.attached:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	router, ok := a.vpcs.router(network)
+	if !ok {
+		return nil, fmt.Errorf("cannot reach %s: no machine of %s is running", addr, network)
+	}
+	return router.Dial(ctx, "tcp", addr)
+}
+
+// Programs reports on a machine's programs in the order of its spec.
+func (a *Agent) Programs(_ context.Context, machineID string) ([]fleet.ProgramStatus, error) {
+	return a.driver.Programs(machineID)
+}
+
+// Log returns at most the last limit bytes that a program wrote.
+func (a *Agent) Log(_ context.Context, machineID, program string, limit int64) ([]byte, error) {
+	return a.driver.Log(machineID, program, limit)
+}
+
+// Kill ends a machine as a power cut would. It then boots again from its disk.
+// Like Pause and Resume, it returns machine.ErrNotRunning if there is nothing to act on.
+func (a *Agent) Kill(ctx context.Context, machineID string) error {
+	return a.driver.Kill(ctx, machineID)
+}
+
+// Pause freezes every process of a machine until Resume or Kill.
+func (a *Agent) Pause(ctx context.Context, machineID string) error {
+	return a.driver.Pause(ctx, machineID)
+}
+
+// Resume lets a paused machine go on.
+func (a *Agent) Resume(_ context.Context, machineID string) error {
+	return a.driver.Resume(machineID)
+}
