@@ -75,6 +75,7 @@ func (c *Cache) buildBase(ctx context.Context, programs map[string]string, link 
 	if err != nil {
 		return err
 	}
+	l[filepath.Join(MarkerDir, digest)] = baseFile{mode: 0o644}
 	entry := filepath.Join(basesDir, digest)
 	if _, err := c.once(ctx, entry, func(s staging) error { return l.write(s.out) }); err != nil {
 		return err

@@ -20,6 +20,9 @@ import (
 // SlipwayPath is where the base layer holds Slipway itself.
 const SlipwayPath = pinned.BinDir + "/slipway"
 
+// MarkerDir holds an empty file with the base layer's name, which tells what a machine runs on.
+const MarkerDir = "/usr/lib/slipway-base"
+
 // libDir holds every library, in the base layer and in components. With the links below,
 // each distribution's loader searches it without a cache. Components write only below real
 // directories, since a directory in one overlay layer hides a link in the layers under it.

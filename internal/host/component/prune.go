@@ -1,7 +1,6 @@
 package component
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"time"
@@ -38,15 +37,15 @@ func (c *Cache) discard(entry string) {
 	_ = os.Rename(c.path(entry), c.path(stagingDir, "discarded_"+flatName(entry)))
 }
 
-// isMounted reports whether any process that we can see has a mount that names the base.
+// isMounted reports whether the root of any process that we can see has the base among its layers.
 func isMounted(base string) bool {
-	tables, _ := filepath.Glob("/proc/[0-9]*/mountinfo")
-	for _, table := range tables {
-		if mounts, err := os.ReadFile(table); err == nil && bytes.Contains(mounts, []byte(base)) {
+	processes, err := os.ReadDir("/proc")
+	for _, p := range processes {
+		if _, err := os.Lstat(filepath.Join("/proc", p.Name(), "root", MarkerDir, base)); err == nil {
 			return true
 		}
 	}
-	return false
+	return err != nil
 }
 
 // isOpen also notices a machine in a PID namespace that we cannot see into: the kernel grants
