@@ -27,6 +27,17 @@ var spelledEnums = map[string][]string{
 	"iam#FeatureType":                {"RootCredentialsManagement", "RootSessions", "OrganizationIamResources"},
 	"iam#PolicyIdentifierPolicyType": {"inline", "aws-managed", "user-managed", "permission-boundary", "scp", "rcp"},
 	"iam#PolicyParameterTypeEnum":    {"string", "stringList"},
+
+	"ec2#EventType": {"instanceChange", "fleetRequestChange", "error", "information"},
+	"ec2#scope":     {"Availability Zone", "Region"},
+	"ec2#CapacityReservationInstancePlatform": {
+		"Linux/UNIX", "Red Hat Enterprise Linux", "SUSE Linux",
+		"Windows", "Windows with SQL Server", "Windows with SQL Server Enterprise",
+		"Windows with SQL Server Standard", "Windows with SQL Server Web", "Linux with SQL Server Standard",
+		"Linux with SQL Server Web", "Linux with SQL Server Enterprise", "RHEL with SQL Server Standard",
+		"RHEL with SQL Server Enterprise", "RHEL with SQL Server Web", "RHEL with HA",
+		"RHEL with HA and SQL Server Standard", "RHEL with HA and SQL Server Enterprise", "Ubuntu Pro",
+	},
 }
 
 func checkEnum(enum *smithy.Schema, n *node) error {
