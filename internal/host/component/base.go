@@ -56,7 +56,7 @@ func (c *Cache) baseOf(ctx context.Context, programs map[string]string) (string,
 		if err := c.buildBase(ctx, programs, link); err != nil {
 			return "", err
 		}
-		defer c.pruneBases(time.Now().Add(-baseGrace))
+		defer c.pruneBases(time.Now().Add(-baseGrace)) // after the new one is marked as used
 	}
 	target, err := os.Readlink(link)
 	if err != nil {

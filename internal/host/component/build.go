@@ -5,6 +5,7 @@ import (
 	"context"
 	"embed"
 	"fmt"
+	"io/fs"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -65,7 +66,7 @@ func (a attempt) fromModules(ctx context.Context) error {
 		return err
 	}
 	for name, embedded := range r.files() {
-		content, err := recipes.ReadFile("recipes/" + embedded)
+		content, err := fs.ReadFile(a.recipes, "recipes/"+embedded)
 		if err != nil {
 			return unavailableError("this Slipway has no pinned modules for that version")
 		}

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/pinned"
 )
@@ -40,6 +39,7 @@ type Cache struct {
 	progress func(Event)
 	invoker  Invoker
 	client   *http.Client
+	recipes  fs.FS
 }
 
 // Open writes nothing, so a user who may only read the cache can call it too.
@@ -51,13 +51,10 @@ func Open(opts Options) (*Cache, error) {
 	if err != nil {
 		return nil, fmt.Errorf("component cache: %w", err)
 	}
-	if strings.ContainsAny(dir, `:,\`) {
-		return nil, fmt.Errorf("the component cache cannot be in %q: overlayfs gives a colon, comma or backslash in a path its own meaning", dir)
-	}
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
 		return nil, fmt.Errorf("the component cache cannot be in %s: it is not a directory", dir)
 	}
-	c := &Cache{dir: dir, sources: opts.Sources, offline: opts.Offline, progress: opts.Progress, invoker: self()}
+	c := &Cache{dir: dir, sources: opts.Sources, offline: opts.Offline, progress: opts.Progress, invoker: self(), recipes: recipes}
 	if len(c.sources) == 0 {
 		c.sources = allSources()
 	}

@@ -103,8 +103,7 @@ func (c containerd) name(ctx context.Context, name, digest string, args ...strin
 func (c containerd) release(ctx context.Context, wanted map[string]bool) error {
 	names, err := c.images(ctx, "list", "--quiet", fmt.Sprintf("labels.%q==true", loadedLabel))
 	for name := range strings.FieldsSeq(names) {
-		// A tag has the labels of the name that it was made from, and loses them when it moves.
-		if wanted[name] || !strings.Contains(name, "@") {
+		if wanted[name] {
 			continue
 		}
 		delete(c.present, name)

@@ -1,0 +1,97 @@
+package component
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/slipway-k8s/slipway/internal/pinned"
+)
+
+// buildFixture builds CoreDNS, with the real go, from a recipe that has only this main package.
+func buildFixture(t *testing.T, main string) *fixture {
+	f := newFixture(t, Build)
+	f.invoker = self()
+	f.recipes = fstest.MapFS{
+		"recipes/coredns-1.2.3.mod": {Data: []byte("module slipway.build/coredns\ngo 1.24\n")},
+		"recipes/coredns-1.2.3.sum": {},
+		"recipes/coredns.go.txt":    {Data: []byte(main)},
+	}
+	return f
+}
+
+var toyCoreDNS = pinned.Component{Name: pinned.CoreDNS, Version: "1.2.3"}
+
+func TestBuildInstallsAProgramThatRuns(t *testing.T) {
+	f := buildFixture(t, `package main; func main() { print("built") }`)
+	_, err := f.Ensure(t.Context(), toyCoreDNS)
+	must(t, err)
+	if out, err := exec.Command(f.Program(toyCoreDNS, "coredns")).CombinedOutput(); err != nil || string(out) != "built" {
+		t.Errorf("the program printed %q and ended with %v", out, err)
+	}
+	if !slices.Equal(f.phases(), []Phase{Started, Compiling, Installed}) {
+		t.Errorf("got the events %v", f.events)
+	}
+}
+
+func TestFailedBuildQuotesTheCompiler(t *testing.T) {
+	f := buildFixture(t, `package main; func main() { missing() }`)
+	_, err := f.Ensure(t.Context(), toyCoreDNS)
+	wantError(t, err, "undefined: missing")
+	f.wantNothingInstalled()
+}
+
+func TestRuncBuildNamesWhatItLacks(t *testing.T) {
+	f := newFixture(t, Build)
+	must(t, os.WriteFile(filepath.Join(f.tools, "go"), nil, 0o755))
+	_, err := f.Ensure(t.Context(), pinned.RuncRelease)
+	wantError(t, err, "libseccomp-dev")
+}
+
+func TestEveryComponentHasARecipeForItsVersion(t *testing.T) {
+	used := map[string]bool{}
+	for _, c := range All() {
+		o, err := lookup(c)
+		must(t, err)
+		if len(o.recipe.packages) != len(o.programs) {
+			t.Errorf("%s builds %v for %v", c, o.recipe.packages, o.programs)
+		}
+		for name, embedded := range o.recipe.files() {
+			used[embedded] = true
+			content, err := recipes.ReadFile("recipes/" + embedded)
+			must(t, err)
+			if name != "main.go" && !strings.Contains(string(content), " v"+c.Version) {
+				t.Errorf("%s does not pin %s", embedded, c)
+			}
+		}
+	}
+	embedded, err := recipes.ReadDir("recipes")
+	must(t, err)
+	for _, file := range embedded {
+		if !used[file.Name()] {
+			t.Errorf("no component uses %s", file.Name())
+		}
+	}
+}
+
+func TestComponentsHoldTheirImagesPrograms(t *testing.T) {
+	for _, image := range pinned.Images() {
+		for _, p := range image.Programs {
+			if o, _ := lookup(image.Component); !slices.Contains(o.programs, p) || !slices.Contains(All(), image.Component) {
+				t.Errorf("nothing installs %s for %s", p, image.Reference())
+			}
+		}
+	}
+}
+
+func TestUpNeedsLessThanAnOfflineRun(t *testing.T) {
+	k, other := pinned.Minors()[0], pinned.Minors()[1]
+	want := append(For(k), pinned.MetricsServerRelease, pinned.CoreDNSLatestRelease)
+	if got := All(k); !slices.Equal(got, want) || slices.Contains(got, other.Node()) || !slices.Contains(For(k), k.Client()) {
+		t.Errorf("All(%s) = %v; want %v", k.Minor, got, want)
+	}
+}
