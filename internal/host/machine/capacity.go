@@ -22,8 +22,8 @@ type capacity struct {
 	memory, pids, inotify int64
 }
 
-// CheckCapacity says which of memory, PIDs and inotify instances is too short for one more machine.
-func CheckCapacity() error {
+// checkCapacity says which of memory, PIDs and inotify instances is too short for one more machine.
+func checkCapacity() error {
 	memory, memoryErr := FreeMemory()
 	pids, pidsErr := freePIDs()
 	if err := errors.Join(memoryErr, pidsErr); err != nil {

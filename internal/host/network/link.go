@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
+	"time"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
@@ -13,8 +14,14 @@ import (
 	"github.com/slipway-k8s/slipway/internal/fleet"
 )
 
-// machineLink is the name of a machine's end of its link.
-const machineLink = "eth0"
+const (
+	// machineLink is the name of a machine's end of its link.
+	machineLink = "eth0"
+	// machineLinkIndex differs from any index on the router: when the two ends of a veth have the
+	// same, the kernel takes up to a second to notice the carrier.
+	machineLinkIndex = 1 << 24
+	carrierTimeout   = 30 * time.Second
+)
 
 // Connect plugs a machine's new network namespace into the VPC, replacing the link of an earlier boot.
 func (r *Router) Connect(m fleet.Machine, namespace *os.File) error {
@@ -23,14 +30,17 @@ func (r *Router) Connect(m fleet.Machine, namespace *os.File) error {
 			return fmt.Errorf("a machine cannot have the address %s: it needs a unicast IPv4 address", addr)
 		}
 	}
-	err := inside(namespace, func() error { return configure(m.Kind == fleet.Worker, false) })
+	err := r.Disconnect(m.ID)
 	if err == nil {
-		err = withFD(namespace, func(fd int) error {
-			return inside(r.namespace, func() error { return addRouterEnd(m, fd) })
+		err = withFD(r.namespace, func(router int) error {
+			return inside(namespace, func() error { return addMachineEnd(m, router) })
 		})
 	}
 	if err == nil {
-		err = inside(namespace, func() error { return setUpMachineEnd(m.Address) })
+		err = inside(r.namespace, func() error { return setUpRouterEnd(m) })
+	}
+	if err == nil {
+		err = inside(namespace, awaitCarrier)
 	}
 	if err != nil {
 		return fmt.Errorf("connecting %s to %s: %w", m.Address, m.Network, err)
@@ -64,38 +74,51 @@ func removeLink(machineID string) error {
 	return nil
 }
 
-func addRouterEnd(m fleet.Machine, machineNamespace int) error {
-	if err := removeLink(m.ID); err != nil {
+func addMachineEnd(m fleet.Machine, routerNamespace int) error {
+	if err := configure(m.Kind == fleet.Worker, false); err != nil {
 		return err
 	}
 	link := netlink.NewVeth(netlink.NewLinkAttrs())
-	link.Name, link.PeerName, link.PeerNamespace = linkName(m.ID), machineLink, netlink.NsFd(machineNamespace)
+	link.Name, link.Index = machineLink, machineLinkIndex
+	link.PeerName, link.PeerNamespace = linkName(m.ID), netlink.NsFd(routerNamespace)
 	if err := netlink.LinkAdd(link); err != nil {
 		return fmt.Errorf("making a veth pair: %w", err)
+	}
+	if err := errors.Join(netlink.AddrAdd(link, &netlink.Addr{IPNet: single(m.Address)}), netlink.LinkSetUp(link)); err != nil {
+		return err
+	}
+	return addRoutes([]netlink.Route{
+		{LinkIndex: link.Index, Dst: single(fleet.Gateway), Scope: netlink.SCOPE_LINK},
+		{LinkIndex: link.Index, Gw: fleet.Gateway.AsSlice(), Src: m.Address.AsSlice()},
+	})
+}
+
+func setUpRouterEnd(m fleet.Machine) error {
+	link, err := netlink.LinkByName(linkName(m.ID))
+	if err != nil {
+		return err
 	}
 	if err := netlink.LinkSetUp(link); err != nil {
 		return err
 	}
-	routes := []netlink.Route{{LinkIndex: link.Index, Dst: single(m.Address), Scope: netlink.SCOPE_LINK}}
+	index := link.Attrs().Index
+	routes := []netlink.Route{{LinkIndex: index, Dst: single(m.Address), Scope: netlink.SCOPE_LINK}}
 	for _, pod := range m.PodAddresses {
-		routes = append(routes, netlink.Route{LinkIndex: link.Index, Dst: single(pod), Gw: m.Address.AsSlice()})
+		routes = append(routes, netlink.Route{LinkIndex: index, Dst: single(pod), Gw: m.Address.AsSlice()})
 	}
 	return addRoutes(routes)
 }
 
-func setUpMachineEnd(addr netip.Addr) error {
-	link, err := netlink.LinkByName(machineLink)
-	if err != nil {
-		return err
+// awaitCarrier returns once the machine's end sends. Until the kernel has noticed that the other end
+// is up it drops packets, and a lost ARP request costs a second.
+func awaitCarrier() error {
+	for deadline := time.Now().Add(carrierTimeout); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		link, err := netlink.LinkByIndex(machineLinkIndex)
+		if err != nil || link.Attrs().OperState == netlink.OperUp {
+			return err
+		}
 	}
-	if err := errors.Join(netlink.AddrAdd(link, &netlink.Addr{IPNet: single(addr)}), netlink.LinkSetUp(link)); err != nil {
-		return err
-	}
-	index := link.Attrs().Index
-	return addRoutes([]netlink.Route{
-		{LinkIndex: index, Dst: single(fleet.Gateway), Scope: netlink.SCOPE_LINK},
-		{LinkIndex: index, Gw: fleet.Gateway.AsSlice(), Src: addr.AsSlice()},
-	})
+	return fmt.Errorf("%s has no carrier after %s", machineLink, carrierTimeout)
 }
 
 // addRoutes takes an address over from a machine that had it and is still being removed.

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"golang.org/x/sys/unix"
 )
 
 // writtenPath lists the files that came from a spec, so that one which the spec drops is
@@ -27,8 +29,11 @@ func syncFiles(files []File) error {
 		if slices.Contains(now, path) {
 			continue
 		}
-		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
+		if _, err := os.Lstat(path); err != nil {
+			continue // it could not be written either
+		}
+		if err := unix.Unlink(path); err != nil && !errors.Is(err, unix.EISDIR) {
+			return fmt.Errorf("removing %s: %w", path, err)
 		}
 	}
 	if err := writeJSON(writtenPath, now); err != nil {

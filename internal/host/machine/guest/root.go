@@ -12,6 +12,9 @@ import (
 	"github.com/slipway-k8s/slipway/internal/fleet"
 )
 
+// ErrUnfitDisk reports a data directory in which machines cannot have their disks.
+var ErrUnfitDisk = errors.New("the data directory's file system cannot hold the writable layer of an overlayfs")
+
 // buildRoot leaves the process in the machine's root with the host's mounts gone. Nothing inside
 // the root is touched before the pivot, so a link that the machine planted cannot lead to the host.
 func buildRoot(boot Boot) error {
@@ -73,7 +76,7 @@ func MountOverlay(layers []string) error {
 	case errors.Is(err, unix.ENODEV):
 		return errors.New("this kernel has no overlayfs")
 	case errors.Is(err, unix.EINVAL), errors.Is(err, unix.EROFS):
-		return fmt.Errorf("the data directory's file system cannot hold the writable layer of an overlayfs (%w); choose a --data-dir on ext4, XFS, Btrfs or tmpfs", err)
+		return fmt.Errorf("%w, as ext4, XFS, Btrfs and tmpfs can: %w", ErrUnfitDisk, err)
 	}
 	return fmt.Errorf("mounting an overlayfs in the data directory: %w", err)
 }
@@ -112,7 +115,11 @@ func makeDirectories() error {
 	if err := os.Symlink("../run", "/var/run"); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return errors.Join(os.Chmod("/tmp", 0o777|fs.ModeSticky), os.Chmod("/var/tmp", 0o777|fs.ModeSticky))
+	return errors.Join(
+		os.Chmod("/tmp", 0o777|fs.ModeSticky),
+		os.Chmod("/var/tmp", 0o777|fs.ModeSticky),
+		os.Chmod("/var/lib", 0o755), // the host made it, under its own umask
+	)
 }
 
 func mount(source, target, fstype string, flags uintptr, options string) error {
