@@ -1,0 +1,111 @@
+package operator
+
+import "time"
+
+// Status is what `slipway status --json` prints. Scripts depend on its names.
+type Status struct {
+	Clusters []Cluster `json:"clusters"`
+}
+
+// Cluster is one cluster with the machines that serve it.
+type Cluster struct {
+	Name     string   `json:"name"`
+	Status   string   `json:"status"`
+	Account  string   `json:"account"`
+	Region   string   `json:"region"`
+	Version  string   `json:"version"`
+	Endpoint string   `json:"endpoint"`
+	Executor Executor `json:"executor"`
+	Members  []Member `json:"members"`
+	Nodes    []Node   `json:"nodes"`
+}
+
+// Executor is the holder of a cluster's lease.
+type Executor struct {
+	Host           string `json:"host"`
+	Epoch          int64  `json:"epoch"`
+	DroppedReports int64  `json:"droppedReports"` // those refused for carrying an old epoch
+}
+
+// Member is one control-plane machine.
+type Member struct {
+	ID      string `json:"id"`
+	Host    string `json:"host"`
+	Healthy bool   `json:"healthy"`
+}
+
+// Node is one worker.
+type Node struct {
+	ID        string `json:"id"`   // the machine's
+	Name      string `json:"name"` // in Kubernetes
+	Nodegroup string `json:"nodegroup"`
+	Address   string `json:"address"`
+	Ready     bool   `json:"ready"`
+}
+
+// Machine is a control-plane member or a worker, as its host sees it.
+type Machine struct {
+	ID      string `json:"id"`
+	Kind    string `json:"kind"`
+	Cluster string `json:"cluster"` // the name of the one that it serves
+	VPC     string `json:"vpc"`
+	Address string `json:"address"`
+	Phase   string `json:"phase"`
+	Problem string `json:"problem,omitempty"`
+}
+
+// ProgramLog is the end of what one of a machine's programs wrote.
+type ProgramLog struct {
+	Program string `json:"program"`
+	Output  string `json:"output"`
+}
+
+// Action is a way to break a machine, or to mend it.
+type Action string
+
+// The actions.
+const (
+	Kill      Action = "kill"      // a power cut: the machine boots again from its disk
+	Pause     Action = "pause"     // freezes every process
+	Resume    Action = "resume"    // undoes Pause
+	Terminate Action = "terminate" // destroys the disk too: the machine is replaced under a new id
+)
+
+// Image is one name that an archive gave to an image.
+type Image struct {
+	Name   string `json:"name"`
+	Digest string `json:"digest"`
+}
+
+// Quota is one of AWS's limits with its current value.
+type Quota struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	Value       int    `json:"value"`
+	Default     int    `json:"default"`
+	Adjustable  bool   `json:"adjustable"`
+}
+
+// Keys is the root key of an account.
+type Keys struct {
+	Account         string `json:"account"`
+	AccessKeyID     string `json:"accessKeyId"`
+	SecretAccessKey string `json:"secretAccessKey"`
+}
+
+// Denial is a refused request and the reason for it. It holds no secret.
+type Denial struct {
+	RequestID   string    `json:"requestId"`
+	Time        time.Time `json:"time"`
+	Caller      string    `json:"caller"`
+	Service     string    `json:"service"`
+	Operation   string    `json:"operation"`
+	ErrorCode   string    `json:"errorCode"`
+	Message     string    `json:"message"`     // what the caller was told
+	Explanation string    `json:"explanation"` // several lines, for the operator alone
+}
+
+// failure is the body of every reply that is not 200.
+type failure struct {
+	Message string `json:"message"`
+}
