@@ -30,8 +30,8 @@ func Check(opts Options) []Finding {
 		[]Finding{
 			checkInotify(),
 			checkMemory(),
-			checkDisk("disk for data", opts.DataDir, "--data-dir"),
-			checkDisk("disk for the cache", opts.CacheDir, "--cache-dir"),
+			checkDisk("disk for data", opts.DataDir),
+			checkDisk("disk for the cache", opts.CacheDir),
 		},
 	)
 }

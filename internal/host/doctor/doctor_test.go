@@ -75,7 +75,7 @@ func TestSmallDiskIsNamed(t *testing.T) {
 	var got Finding
 	err := withPrivateMounts(func() error {
 		err := unix.Mount("tmpfs", dir, "tmpfs", 0, "size=8m")
-		got = checkDisk("disk", dir, "--data-dir")
+		got = checkDisk("disk", dir)
 		return err
 	})
 	if err != nil || got.OK || !strings.Contains(got.Problem, "has 8 MiB free") {

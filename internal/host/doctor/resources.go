@@ -40,12 +40,12 @@ func checkFileSystem(dataDir string) Finding {
 	return judge("data directory", err, otherDataDir)
 }
 
-func checkDisk(name, dir, flag string) Finding {
+func checkDisk(name, dir string) Finding {
 	fs, err := statfs(dir)
 	if free := fs.Bavail * uint64(fs.Bsize); err == nil && free < wantedDisk {
 		err = fmt.Errorf("%s has %d MiB free, and a cluster needs about %d MiB", dir, free>>20, wantedDisk>>20)
 	}
-	return judge(name, err, "free some space, or choose another "+flag)
+	return judge(name, err, "free some space there, or choose another directory")
 }
 
 func checkMemory() Finding {
