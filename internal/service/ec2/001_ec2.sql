@@ -1,0 +1,156 @@
+-- +goose Up
+CREATE TABLE ec2_provisioned_scopes (
+    scope TEXT PRIMARY KEY
+);
+
+CREATE TABLE ec2_tags (
+    resource_id TEXT NOT NULL,
+    name        TEXT NOT NULL,
+    value       TEXT NOT NULL,
+    scope       TEXT NOT NULL,
+    PRIMARY KEY (resource_id, name)
+);
+CREATE INDEX ec2_tags_by_scope ON ec2_tags (scope);
+
+CREATE TABLE ec2_vpcs (
+    id             TEXT PRIMARY KEY,
+    scope          TEXT NOT NULL,
+    cidr           TEXT NOT NULL,
+    is_default     BOOLEAN NOT NULL,
+    dns_support    BOOLEAN NOT NULL,
+    dns_hostnames  BOOLEAN NOT NULL,
+    usage_metrics  BOOLEAN NOT NULL
+);
+CREATE INDEX ec2_vpcs_by_scope ON ec2_vpcs (scope);
+
+CREATE TABLE ec2_subnets (
+    id             TEXT PRIMARY KEY,
+    scope          TEXT NOT NULL,
+    vpc_id         TEXT NOT NULL REFERENCES ec2_vpcs (id),
+    zone           TEXT NOT NULL,
+    zone_id        TEXT NOT NULL,
+    cidr           TEXT NOT NULL,
+    is_default     BOOLEAN NOT NULL,
+    map_public_ip  BOOLEAN NOT NULL,
+    last_allocated TEXT NOT NULL
+);
+CREATE INDEX ec2_subnets_by_scope ON ec2_subnets (scope);
+CREATE INDEX ec2_subnets_by_vpc ON ec2_subnets (vpc_id);
+
+CREATE TABLE ec2_security_groups (
+    id          TEXT PRIMARY KEY,
+    scope       TEXT NOT NULL,
+    vpc_id      TEXT NOT NULL REFERENCES ec2_vpcs (id),
+    name        TEXT NOT NULL,
+    description TEXT NOT NULL,
+    UNIQUE (vpc_id, name)
+);
+CREATE INDEX ec2_security_groups_by_scope ON ec2_security_groups (scope);
+
+CREATE TABLE ec2_rules (
+    id            TEXT PRIMARY KEY,
+    scope         TEXT NOT NULL,
+    group_id      TEXT NOT NULL REFERENCES ec2_security_groups (id),
+    egress        BOOLEAN NOT NULL,
+    protocol      TEXT NOT NULL,
+    from_port     BIGINT NOT NULL,
+    to_port       BIGINT NOT NULL,
+    cidr          TEXT NOT NULL,
+    peer_group_id TEXT NOT NULL,
+    description   TEXT NOT NULL
+);
+CREATE INDEX ec2_rules_by_scope ON ec2_rules (scope);
+CREATE INDEX ec2_rules_by_group ON ec2_rules (group_id);
+
+CREATE TABLE ec2_internet_gateways (
+    id     TEXT PRIMARY KEY,
+    scope  TEXT NOT NULL,
+    vpc_id TEXT NOT NULL
+);
+
+CREATE TABLE ec2_route_tables (
+    id     TEXT PRIMARY KEY,
+    scope  TEXT NOT NULL,
+    vpc_id TEXT NOT NULL REFERENCES ec2_vpcs (id)
+);
+CREATE INDEX ec2_route_tables_by_scope ON ec2_route_tables (scope);
+
+CREATE TABLE ec2_routes (
+    route_table_id TEXT NOT NULL REFERENCES ec2_route_tables (id) ON DELETE CASCADE,
+    destination    TEXT NOT NULL,
+    gateway_id     TEXT NOT NULL,
+    PRIMARY KEY (route_table_id, destination)
+);
+
+CREATE TABLE ec2_route_table_associations (
+    id             TEXT PRIMARY KEY,
+    scope          TEXT NOT NULL,
+    route_table_id TEXT NOT NULL REFERENCES ec2_route_tables (id) ON DELETE CASCADE,
+    subnet_id      TEXT NOT NULL
+);
+CREATE INDEX ec2_associations_by_table ON ec2_route_table_associations (route_table_id);
+
+CREATE TABLE ec2_interfaces (
+    id                  TEXT PRIMARY KEY,
+    scope               TEXT NOT NULL,
+    vpc_id              TEXT NOT NULL,
+    subnet_id           TEXT NOT NULL REFERENCES ec2_subnets (id),
+    zone                TEXT NOT NULL,
+    description         TEXT NOT NULL,
+    address             TEXT NOT NULL,
+    secondary_addresses TEXT NOT NULL,
+    group_ids           TEXT NOT NULL,
+    instance_id         TEXT NOT NULL,
+    created             BIGINT NOT NULL
+);
+CREATE INDEX ec2_interfaces_by_scope ON ec2_interfaces (scope);
+CREATE INDEX ec2_interfaces_by_subnet ON ec2_interfaces (subnet_id);
+
+CREATE TABLE ec2_templates (
+    id             TEXT PRIMARY KEY,
+    scope          TEXT NOT NULL,
+    name           TEXT NOT NULL,
+    latest_version BIGINT NOT NULL,
+    created        BIGINT NOT NULL,
+    created_by     TEXT NOT NULL,
+    UNIQUE (scope, name)
+);
+
+CREATE TABLE ec2_template_versions (
+    template_id      TEXT NOT NULL REFERENCES ec2_templates (id) ON DELETE CASCADE,
+    version          BIGINT NOT NULL,
+    created          BIGINT NOT NULL,
+    created_by       TEXT NOT NULL,
+    image_id         TEXT NOT NULL,
+    instance_type    TEXT NOT NULL,
+    instance_profile TEXT NOT NULL,
+    user_data        TEXT NOT NULL,
+    group_ids        TEXT NOT NULL,
+    volume_size      BIGINT NOT NULL,
+    PRIMARY KEY (template_id, version)
+);
+
+CREATE TABLE ec2_instances (
+    id               TEXT PRIMARY KEY,
+    scope            TEXT NOT NULL,
+    state            TEXT NOT NULL,
+    state_reason     TEXT NOT NULL,
+    instance_type    TEXT NOT NULL,
+    image_id         TEXT NOT NULL,
+    vpc_id           TEXT NOT NULL,
+    subnet_id        TEXT NOT NULL,
+    zone             TEXT NOT NULL,
+    interface_id     TEXT NOT NULL,
+    private_dns_name TEXT NOT NULL,
+    address          TEXT NOT NULL,
+    pod_addresses    TEXT NOT NULL,
+    profile_id       TEXT NOT NULL,
+    profile_arn      TEXT NOT NULL,
+    user_data        TEXT NOT NULL,
+    template_id      TEXT NOT NULL,
+    template_version BIGINT NOT NULL,
+    spot             BOOLEAN NOT NULL,
+    launched         BIGINT NOT NULL,
+    ended            BIGINT NOT NULL
+);
+CREATE INDEX ec2_instances_by_scope ON ec2_instances (scope);

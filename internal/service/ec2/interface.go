@@ -1,0 +1,119 @@
+package ec2
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/service/ec2/ipam"
+	"github.com/slipway-k8s/slipway/internal/store"
+)
+
+// Interface is a network interface. An address of a subnet is in use while an interface has it.
+type Interface struct {
+	ID          string       `db:"id"`
+	Scope       api.Scope    `db:"scope"`
+	VPCID       string       `db:"vpc_id"`
+	SubnetID    string       `db:"subnet_id"`
+	Zone        string       `db:"zone"`
+	Description string       `db:"description"`
+	Address     netip.Addr   `db:"address"`
+	Secondary   []netip.Addr `db:"secondary_addresses"`
+	GroupIDs    []string     `db:"group_ids"`
+	InstanceID  string       `db:"instance_id"` // empty if a service manages it
+	Created     time.Time    `db:"created"`
+}
+
+var interfaces = newResources[Interface](interfaceKind)
+
+// ManagedInterface is an interface that a service puts in a customer's subnet.
+type ManagedInterface struct {
+	SubnetID, Description string
+	GroupIDs              []string // the VPC's default group, if empty
+}
+
+// CreateManagedInterface takes one address of a subnet. A refusal, such as SubnetNotFound,
+// GroupNotFound or InsufficientFreeAddresses, writes nothing.
+func (*Service) CreateManagedInterface(c *api.Call, m ManagedInterface) (Interface, error) {
+	return addInterface(c, Interface{SubnetID: m.SubnetID, Description: m.Description, GroupIDs: m.GroupIDs}, 0)
+}
+
+// DeleteManagedInterface frees the interface's address. It returns nil if the interface is gone.
+func (*Service) DeleteManagedInterface(c *api.Call, id string) error {
+	return interfaces.remove(c.Tx, "WHERE scope = $1 AND id = $2 AND instance_id = ''", c.Scope, id)
+}
+
+// addInterface completes and stores an interface with a primary address and so many more.
+func addInterface(c *api.Call, i Interface, secondary int) (Interface, error) {
+	subnet, err := subnets.find(c, i.SubnetID)
+	if err != nil {
+		return Interface{}, err
+	}
+	if i.GroupIDs, err = interfaceGroups(c, subnet, i.GroupIDs); err != nil {
+		return Interface{}, err
+	}
+	if err := checkRoom(c.Tx, interfaceQuota, "NetworkInterfaceLimitExceeded", interfaces.Table, "scope", c.Scope); err != nil {
+		return Interface{}, err
+	}
+	addresses, err := allocate(c.Tx, subnet, 1+secondary)
+	if err != nil {
+		return Interface{}, err
+	}
+	i.ID, i.Scope, i.Created = interfaceKind.newID(), c.Scope, c.Now
+	i.VPCID, i.Zone, i.Address, i.Secondary = subnet.VPCID, subnet.Zone, addresses[0], addresses[1:]
+	return i, interfaces.Insert(c.Tx, i)
+}
+
+// interfaceGroups checks the groups that a new interface asks for, and returns those that it gets.
+func interfaceGroups(c *api.Call, subnet Subnet, ids []string) ([]string, error) {
+	if len(ids) == 0 {
+		g, err := groupNamed(c, subnet.VPCID, defaultGroupName)
+		return []string{g.ID}, err
+	}
+	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	for _, id := range ids {
+		g, err := groups.find(c, id)
+		if err != nil {
+			return nil, err
+		}
+		if g.VPCID != subnet.VPCID {
+			return nil, GroupNotFound.Errorf("Security group %s and subnet %s belong to different networks.", id, subnet.ID)
+		}
+	}
+	return ids, interfaceGroupQuota.Check(c.Tx, len(ids), code("SecurityGroupsPerInterfaceLimitExceeded"))
+}
+
+func allocate(tx *store.Tx, subnet Subnet, n int) ([]netip.Addr, error) {
+	neighbours, err := interfacesIn(tx, subnet.ID)
+	if err != nil {
+		return nil, err
+	}
+	used := slices.Concat(mapped(neighbours, Interface.addresses)...)
+	addresses, ok := ipam.Allocate(subnet.CIDR, used, subnet.LastAllocated, n)
+	if !ok {
+		return nil, InsufficientFreeAddresses.Errorf("There are not enough free addresses in subnet '%s' (%s): %d are needed, and %d are free.",
+			subnet.ID, subnet.CIDR, n, ipam.Capacity(subnet.CIDR)-len(used))
+	}
+	subnet.LastAllocated = addresses[n-1]
+	return addresses, subnets.Update(tx, subnet)
+}
+
+func interfacesIn(tx *store.Tx, subnetID string) ([]Interface, error) {
+	return interfaces.All(tx, "WHERE subnet_id = $1 ORDER BY id", subnetID)
+}
+
+func (i Interface) addresses() []netip.Addr { return append([]netip.Addr{i.Address}, i.Secondary...) }
+
+// label names the interface and what it is for.
+func (i Interface) label() string { return i.ID + " (" + cmp.Or(i.InstanceID, i.Description) + ")" }
+
+func privateDNSName(region string, address netip.Addr) string {
+	host := "ip-" + strings.ReplaceAll(address.String(), ".", "-")
+	if region == "us-east-1" {
+		return host + ".ec2.internal"
+	}
+	return host + "." + region + ".compute.internal"
+}

@@ -1,0 +1,137 @@
+package ec2
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/service/ec2/filter"
+)
+
+type groupIdentifier struct{ GroupID, GroupName string }
+
+type addressView struct {
+	PrivateIPAddress, PrivateDNSName string
+	Primary                          bool
+}
+
+// interfaceSummary is what an interface shows both by itself and within its instance.
+type interfaceSummary struct {
+	NetworkInterfaceID, InterfaceType, Status, OwnerID string
+	VPCID, SubnetID, PrivateIPAddress, PrivateDNSName  string
+	Description                                        string `wire:",always"`
+	SourceDestCheck                                    bool
+	Groups                                             []groupIdentifier
+	PrivateIPAddresses                                 []addressView
+	IPv6Addresses                                      []struct{} `wire:",always"`
+}
+
+type attachmentSummary struct {
+	AttachmentID, Status          string
+	AttachTime                    time.Time
+	DeviceIndex, NetworkCardIndex int
+	DeleteOnTermination           bool
+}
+
+// groupNames maps the ids of the scope's groups to their names.
+func groupNames(c *api.Call) (map[string]string, error) {
+	all, err := groups.inScope(c)
+	names := make(map[string]string, len(all))
+	for _, g := range all {
+		names[g.ID] = g.Name
+	}
+	return names, err
+}
+
+func (i Interface) summary(groupNames map[string]string) interfaceSummary {
+	return interfaceSummary{
+		NetworkInterfaceID: i.ID, InterfaceType: "interface", Status: "in-use", OwnerID: i.Scope.Account,
+		VPCID: i.VPCID, SubnetID: i.SubnetID, Description: i.Description, SourceDestCheck: true,
+		PrivateIPAddress: i.Address.String(), PrivateDNSName: privateDNSName(i.Scope.Region, i.Address),
+		Groups: mapped(i.GroupIDs, func(id string) groupIdentifier { return groupIdentifier{id, groupNames[id]} }),
+		PrivateIPAddresses: mapped(i.addresses(), func(a netip.Addr) addressView {
+			return addressView{a.String(), privateDNSName(i.Scope.Region, a), a == i.Address}
+		}),
+	}
+}
+
+func (i Interface) attachment() attachmentSummary {
+	a := attachmentSummary{AttachmentID: companionID("eni-attach-", i.ID), Status: "attached", AttachTime: i.Created, DeleteOnTermination: true}
+	if i.InstanceID == "" {
+		a.DeviceIndex, a.DeleteOnTermination = 1, false
+	}
+	return a
+}
+
+func (s interfaceSummary) addresses() []string {
+	return mapped(s.PrivateIPAddresses, func(a addressView) string { return a.PrivateIPAddress })
+}
+
+func (s interfaceSummary) groupIDs() []string {
+	return mapped(s.Groups, func(g groupIdentifier) string { return g.GroupID })
+}
+
+func (s interfaceSummary) groupNames() []string {
+	return mapped(s.Groups, func(g groupIdentifier) string { return g.GroupName })
+}
+
+type attachmentView struct {
+	attachmentSummary
+	InstanceID, InstanceOwnerID string
+}
+
+type interfaceView struct {
+	interfaceSummary
+	AvailabilityZone string
+	RequesterManaged bool
+	Attachment       attachmentView
+	TagSet           []tag `wire:",always"`
+}
+
+func interfaceViews(c *api.Call) ([]interfaceView, error) {
+	names, err := groupNames(c)
+	if err != nil {
+		return nil, err
+	}
+	return viewsOf(c, interfaces, func(i Interface, tags tagIndex) interfaceView {
+		v := interfaceView{
+			interfaceSummary: i.summary(names), AvailabilityZone: i.Zone, RequesterManaged: i.InstanceID == "",
+			Attachment: attachmentView{i.attachment(), i.InstanceID, i.Scope.Account}, TagSet: listOf(tags[i.ID]),
+		}
+		if v.RequesterManaged {
+			v.Attachment.InstanceOwnerID = "amazon-aws"
+		}
+		return v
+	})
+}
+
+func (v interfaceView) key() string { return v.NetworkInterfaceID }
+
+func (v interfaceView) attributes() filter.Attributes {
+	return withTags(v.TagSet, filter.Attributes{
+		"network-interface-id": {v.NetworkInterfaceID}, "interface-type": {v.InterfaceType}, "status": {v.Status},
+		"description": {v.Description}, "owner-id": {v.OwnerID}, "vpc-id": {v.VPCID}, "subnet-id": {v.SubnetID},
+		"availability-zone": {v.AvailabilityZone}, "requester-managed": boolText(v.RequesterManaged),
+		"group-id": v.groupIDs(), "group-name": v.groupNames(), "private-dns-name": {v.PrivateDNSName},
+		"private-ip-address": v.addresses(), "addresses.private-ip-address": v.addresses(),
+		"attachment.attachment-id": {v.Attachment.AttachmentID}, "attachment.status": {v.Attachment.Status},
+		"attachment.instance-id": ifSet(v.Attachment.InstanceID), "attachment.instance-owner-id": {v.Attachment.InstanceOwnerID},
+		"attachment.device-index": intText(v.Attachment.DeviceIndex),
+	})
+}
+
+type describeInterfacesInput struct {
+	query
+	NetworkInterfaceIDs []string
+}
+
+type describeInterfacesOutput struct {
+	NetworkInterfaces []interfaceView
+	NextToken         string
+}
+
+func describeNetworkInterfaces(c *api.Call, in describeInterfacesInput) (out describeInterfacesOutput, err error) {
+	l := listing[interfaceView]{action: "DescribeNetworkInterfaces", ids: in.NetworkInterfaceIDs, missing: interfaceKind.missing, load: interfaceViews}
+	out.NetworkInterfaces, out.NextToken, err = l.page(c, in.query)
+	return out, err
+}

@@ -1,0 +1,127 @@
+package ec2
+
+import (
+	"errors"
+	"net/netip"
+	"slices"
+
+	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/store"
+)
+
+// route leads out of a VPC. The local route has no row.
+type route struct {
+	RouteTableID string       `db:"route_table_id"`
+	Destination  netip.Prefix `db:"destination"`
+	GatewayID    string       `db:"gateway_id"`
+}
+
+var routes = store.NewTable[route]("ec2_routes", "route_table_id", "destination")
+
+type routeInput struct {
+	routeTableInput
+	DestinationCIDRBlock string `wire:",required"`
+}
+
+// locate authorizes the action, and returns the table and a destination that lies outside its VPC.
+func (in routeInput) locate(c *api.Call, action string) (table routeTable, destination netip.Prefix, err error) {
+	if table, err = in.permitted(c, action); err != nil {
+		return table, destination, err
+	}
+	if destination, err = parseIPv4("destinationCidrBlock", in.DestinationCIDRBlock); err != nil {
+		return table, destination, err
+	}
+	v, err := vpcs.Get(c.Tx, table.VPCID)
+	if err == nil && within(destination, v.CIDR) {
+		err = invalidValue.Errorf("The destination %s belongs to the local route %s of %s, which cannot be changed.", destination, v.CIDR, table.ID)
+	}
+	return table, destination, err
+}
+
+type putRouteInput struct {
+	routeInput
+	GatewayID string `wire:",required"`
+}
+
+// requested authorizes the action and returns the route that the request describes.
+func (in putRouteInput) requested(c *api.Call, action string) (route, error) {
+	table, destination, err := in.locate(c, action)
+	if err != nil {
+		return route{}, err
+	}
+	g, err := gateways.One(c.Tx, "WHERE scope = $1 AND id = $2", c.Scope, in.GatewayID)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		err = code("InvalidGatewayID.NotFound").Errorf("The gateway ID '%.100s' does not exist", in.GatewayID)
+	case err == nil && g.VPCID != table.VPCID:
+		err = invalidValue.Errorf("route table %s and network gateway %s belong to different networks: attach the gateway to %s first", table.ID, g.ID, table.VPCID)
+	}
+	return route{table.ID, destination, g.ID}, err
+}
+
+type createRouteOutput struct{ Return bool }
+
+func createRoute(c *api.Call, in putRouteInput) (out createRouteOutput, err error) {
+	r, err := in.requested(c, "CreateRoute")
+	if err != nil {
+		return out, err
+	}
+	switch existing, err := routes.Get(c.Tx, r.RouteTableID, r.Destination); {
+	case err == nil && existing == r:
+		return createRouteOutput{true}, nil
+	case err == nil:
+		return out, code("RouteAlreadyExists").Errorf("The route identified by %s already exists, and leads to %s.", r.Destination, existing.GatewayID)
+	case !errors.Is(err, store.ErrNotFound):
+		return out, err
+	}
+	if err := checkRoom(c.Tx, routeQuota, "RouteLimitExceeded", routes, "route_table_id", r.RouteTableID); err != nil {
+		return out, err
+	}
+	return createRouteOutput{true}, routes.Insert(c.Tx, r)
+}
+
+func replaceRoute(c *api.Call, in putRouteInput) (out api.None, err error) {
+	r, err := in.requested(c, "ReplaceRoute")
+	if err != nil {
+		return out, err
+	}
+	if err = routes.Update(c.Tx, r); errors.Is(err, store.ErrNotFound) {
+		return out, invalidValue.Errorf("There is no route defined for '%s' in the route table. Use CreateRoute instead.", r.Destination)
+	}
+	return out, err
+}
+
+func deleteRoute(c *api.Call, in routeInput) (out api.None, err error) {
+	table, destination, err := in.locate(c, "DeleteRoute")
+	if err != nil {
+		return out, err
+	}
+	err = c.Tx.ExecOne("DELETE FROM ec2_routes WHERE route_table_id = $1 AND destination = $2", table.ID, destination)
+	if errors.Is(err, store.ErrNotFound) {
+		return out, code("InvalidRoute.NotFound").Errorf("no route with destination-cidr-block %s in route table %s", destination, table.ID)
+	}
+	return out, err
+}
+
+type routeView struct{ DestinationCIDRBlock, GatewayID, Origin, State string }
+
+func routeViews(tx *store.Tx, t routeTable) ([]routeView, error) {
+	v, err := vpcs.Get(tx, t.VPCID)
+	if err != nil {
+		return nil, err
+	}
+	attached, err := store.Values[string](tx, "SELECT id FROM ec2_internet_gateways WHERE vpc_id = $1", v.ID)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := routes.All(tx, "WHERE route_table_id = $1 ORDER BY destination", t.ID)
+	views := []routeView{{v.CIDR.String(), "local", "CreateRouteTable", "active"}}
+	for _, r := range stored {
+		state := "active"
+		if !slices.Contains(attached, r.GatewayID) {
+			state = "blackhole"
+		}
+		views = append(views, routeView{r.Destination.String(), r.GatewayID, "CreateRoute", state})
+	}
+	return views, err
+}

@@ -1,0 +1,165 @@
+package ec2
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/service/ec2/filter"
+)
+
+type routeTable struct {
+	ID    string    `db:"id"`
+	Scope api.Scope `db:"scope"`
+	VPCID string    `db:"vpc_id"`
+}
+
+var routeTables = newResources[routeTable](routeTableKind)
+
+type createRouteTableInput struct {
+	creation
+	VPCID       string `wire:",required"`
+	ClientToken string
+}
+
+type createRouteTableOutput struct {
+	RouteTable  routeTableView
+	ClientToken string
+}
+
+func createRouteTable(c *api.Call, in createRouteTableInput) (out createRouteTableOutput, err error) {
+	tags, err := in.permitCreate(c, "CreateRouteTable", routeTableKind, vpcKind.target(in.VPCID))
+	if err != nil {
+		return out, err
+	}
+	table, err := in.replayOrAdd(c, tags)
+	if err != nil {
+		return out, err
+	}
+	out.ClientToken = in.ClientToken
+	out.RouteTable, err = showRouteTable(c, table)
+	return out, err
+}
+
+func (in createRouteTableInput) replayOrAdd(c *api.Call, tags tagSet) (routeTable, error) {
+	const maxToken = 64
+	if len(in.ClientToken) > maxToken {
+		return routeTable{}, invalidValue.Errorf("ClientToken is longer than %d characters.", maxToken)
+	}
+	token := api.ClientToken{Operation: "CreateRouteTable", Token: in.ClientToken, Arguments: in}
+	switch replay, err := c.Replay(token); {
+	case err != nil:
+		return routeTable{}, err
+	case replay.SameArguments:
+		return routeTables.find(c, replay.ID)
+	case replay.ID != "":
+		return routeTable{}, code("IdempotentParameterMismatch").Errorf("The client token was already used with other parameters, for %s.", replay.ID)
+	}
+	if err := vpcKind.mustExist(c, in.VPCID); err != nil {
+		return routeTable{}, err
+	}
+	if err := checkRoom(c.Tx, routeTableQuota, "RouteTableLimitExceeded", routeTables.Table, "vpc_id", in.VPCID); err != nil {
+		return routeTable{}, err
+	}
+	table := routeTable{routeTableKind.newID(), c.Scope, in.VPCID}
+	if err := routeTables.add(c, table.ID, table, tags); err != nil {
+		return routeTable{}, err
+	}
+	return table, c.Remember(token, table.ID)
+}
+
+type routeTableInput struct {
+	request
+	RouteTableID string `wire:",required"`
+}
+
+// permitted authorizes an action on the table and on any other targets, and returns the table.
+func (in routeTableInput) permitted(c *api.Call, action string, others ...target) (routeTable, error) {
+	if err := in.permit(c, action, append(others, routeTableKind.target(in.RouteTableID))...); err != nil {
+		return routeTable{}, err
+	}
+	return routeTables.find(c, in.RouteTableID)
+}
+
+const routeTableUsers = `
+	SELECT CASE subnet_id WHEN '' THEN 'it is the main route table of its VPC' ELSE subnet_id END
+	FROM ec2_route_table_associations WHERE route_table_id = $1 ORDER BY subnet_id`
+
+func deleteRouteTable(c *api.Call, in routeTableInput) (out api.None, err error) {
+	table, err := in.permitted(c, "DeleteRouteTable")
+	if err != nil {
+		return out, err
+	}
+	if err := routeTableKind.mustBeUnused(c.Tx, table.ID, routeTableUsers); err != nil {
+		return out, err
+	}
+	return out, routeTables.remove(c.Tx, "WHERE id = $1", table.ID)
+}
+
+type routeTableView struct {
+	RouteTableID, VPCID, OwnerID string
+	Routes                       []routeView
+	Associations                 []associationView `wire:",always"`
+	PropagatingVGWs              []struct{}        `wire:",always"`
+	Tags                         []tag             `wire:",always"`
+}
+
+func showRouteTable(c *api.Call, t routeTable) (v routeTableView, err error) {
+	v = routeTableView{RouteTableID: t.ID, VPCID: t.VPCID, OwnerID: t.Scope.Account}
+	if v.Routes, err = routeViews(c.Tx, t); err != nil {
+		return v, err
+	}
+	linked, err := associations.All(c.Tx, "WHERE route_table_id = $1 ORDER BY id", t.ID)
+	if err != nil {
+		return v, err
+	}
+	tags, err := tagsOf(c, t.ID)
+	v.Associations, v.Tags = mapped(linked, showAssociation), listOf(tags)
+	return v, err
+}
+
+func (v routeTableView) key() string { return v.RouteTableID }
+
+func (v routeTableView) attributes() filter.Attributes {
+	return withTags(v.Tags, filter.Attributes{
+		"route-table-id": {v.RouteTableID}, "vpc-id": {v.VPCID}, "owner-id": {v.OwnerID},
+		"association.route-table-association-id": mapped(v.Associations, func(a associationView) string { return a.RouteTableAssociationID }),
+		"association.route-table-id":             mapped(v.Associations, func(a associationView) string { return a.RouteTableID }),
+		"association.main":                       mapped(v.Associations, func(a associationView) string { return strconv.FormatBool(a.Main) }),
+		"association.subnet-id":                  slices.Concat(mapped(v.Associations, func(a associationView) []string { return ifSet(a.SubnetID) })...),
+		"route.destination-cidr-block":           mapped(v.Routes, func(r routeView) string { return r.DestinationCIDRBlock }),
+		"route.gateway-id":                       mapped(v.Routes, func(r routeView) string { return r.GatewayID }),
+		"route.origin":                           mapped(v.Routes, func(r routeView) string { return r.Origin }),
+		"route.state":                            mapped(v.Routes, func(r routeView) string { return r.State }),
+	})
+}
+
+func routeTableViews(c *api.Call) ([]routeTableView, error) {
+	tables, err := routeTables.inScope(c)
+	if err != nil {
+		return nil, err
+	}
+	views := make([]routeTableView, len(tables))
+	for i, t := range tables {
+		if views[i], err = showRouteTable(c, t); err != nil {
+			return nil, err
+		}
+	}
+	return views, nil
+}
+
+type describeRouteTablesInput struct {
+	query
+	RouteTableIDs []string
+}
+
+type describeRouteTablesOutput struct {
+	RouteTables []routeTableView
+	NextToken   string
+}
+
+func describeRouteTables(c *api.Call, in describeRouteTablesInput) (out describeRouteTablesOutput, err error) {
+	l := listing[routeTableView]{action: "DescribeRouteTables", ids: in.RouteTableIDs, missing: routeTableKind.missing, maxPage: 100, load: routeTableViews}
+	out.RouteTables, out.NextToken, err = l.page(c, in.query)
+	return out, err
+}
