@@ -3,12 +3,10 @@ package cluster
 import (
 	"net/netip"
 
+	"github.com/slipway-k8s/slipway/internal/kube/controlplane"
 	"github.com/slipway-k8s/slipway/internal/service/eks/executor"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
-
-// apiPort is where a member serves the Kubernetes API.
-const apiPort = 443
 
 // Member is one machine of a control plane.
 type Member struct {
@@ -23,11 +21,6 @@ var members = store.NewTable[Member]("eks_members", "id")
 // Members lists a cluster's members by id.
 func Members(tx *store.Tx, clusterID string) ([]Member, error) {
 	return members.All(tx, "WHERE cluster_id = $1 ORDER BY id", clusterID)
-}
-
-// TokenSecret signs the tokens of Slipway's own users in a cluster.
-func TokenSecret(tx *store.Tx, clusterID string) ([]byte, error) {
-	return store.Value[[]byte](tx, "SELECT token_secret FROM eks_cluster_secrets WHERE cluster_id = $1", clusterID)
 }
 
 // Directory tells executors which clusters there are and how to reach them.
@@ -55,7 +48,7 @@ func (Directory) Target(tx *store.Tx, id string) (executor.Target, error) {
 func apiAddresses(all []Member) []netip.AddrPort {
 	addresses := make([]netip.AddrPort, len(all))
 	for i, m := range all {
-		addresses[i] = netip.AddrPortFrom(m.Address, apiPort)
+		addresses[i] = netip.AddrPortFrom(m.Address, controlplane.Port)
 	}
 	return addresses
 }

@@ -1,0 +1,90 @@
+package controlplane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/slipway-k8s/slipway/internal/kube/client"
+)
+
+const probeTimeout = 3 * time.Second
+
+// Ready returns nil if the API server is ready, and otherwise names the checks that fail.
+func Ready(ctx context.Context, kube *client.Client) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	body, err := kube.REST.Get().AbsPath("/readyz").MaxRetries(0).DoRaw(ctx)
+	var failing []string
+	for line := range strings.Lines(string(body)) {
+		if check, ok := strings.CutPrefix(line, "[-]"); ok {
+			failing = append(failing, strings.TrimSpace(check))
+		}
+	}
+	if err != nil && len(failing) > 0 {
+		return errors.New(strings.Join(failing, "; "))
+	}
+	return err
+}
+
+// TakesPods returns nil once the controller manager has made the ServiceAccount
+// without which the default namespace refuses pods.
+func TakesPods(ctx context.Context, kube *client.Client) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	_, err := client.ServiceAccounts.In(kube, metav1.NamespaceDefault).Get(ctx, "default")
+	return err
+}
+
+// Bootstrap lets the API server call kubelets, and points the kubernetes Service at the members.
+// It is safe to repeat.
+func Bootstrap(ctx context.Context, kube *client.Client, members []netip.Addr) error {
+	_, bindingErr := client.ClusterRoleBindings.In(kube, "").Create(ctx, &rbacv1.ClusterRoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: "eks:kube-apiserver-kubelet"},
+		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "system:kubelet-api-admin"},
+		Subjects:   []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.UserKind, Name: kubeletClientUser}},
+	})
+	_, endpointsErr := client.Endpoints.In(kube, metav1.NamespaceDefault).Create(ctx, endpoints(members))
+	_, sliceErr := client.EndpointSlices.In(kube, metav1.NamespaceDefault).Create(ctx, endpointSlice(members))
+	for _, err := range []error{bindingErr, endpointsErr, sliceErr} {
+		if err != nil && !apierrors.IsAlreadyExists(err) {
+			return fmt.Errorf("preparing the cluster: %w", err)
+		}
+	}
+	return nil
+}
+
+//nolint:staticcheck // Endpoints is deprecated, and clients still read it
+func endpoints(members []netip.Addr) *corev1.Endpoints {
+	subset := corev1.EndpointSubset{Ports: []corev1.EndpointPort{{Name: "https", Port: Port, Protocol: corev1.ProtocolTCP}}}
+	for _, address := range members {
+		subset.Addresses = append(subset.Addresses, corev1.EndpointAddress{IP: address.String()})
+	}
+	return &corev1.Endpoints{
+		ObjectMeta: metav1.ObjectMeta{Name: "kubernetes", Labels: map[string]string{discoveryv1.LabelSkipMirror: "true"}},
+		Subsets:    []corev1.EndpointSubset{subset},
+	}
+}
+
+func endpointSlice(members []netip.Addr) *discoveryv1.EndpointSlice {
+	slice := &discoveryv1.EndpointSlice{
+		ObjectMeta:  metav1.ObjectMeta{Name: "kubernetes", Labels: map[string]string{discoveryv1.LabelServiceName: "kubernetes"}},
+		AddressType: discoveryv1.AddressTypeIPv4,
+		Ports:       []discoveryv1.EndpointPort{{Name: new("https"), Port: new(int32(Port)), Protocol: new(corev1.ProtocolTCP)}},
+	}
+	for _, address := range members {
+		slice.Endpoints = append(slice.Endpoints, discoveryv1.Endpoint{
+			Addresses: []string{address.String()}, Conditions: discoveryv1.EndpointConditions{Ready: new(true)},
+		})
+	}
+	return slice
+}

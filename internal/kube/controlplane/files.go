@@ -1,0 +1,139 @@
+package controlplane
+
+import (
+	"bytes"
+	"fmt"
+	"net/netip"
+
+	"github.com/slipway-k8s/slipway/internal/fleet"
+	"github.com/slipway-k8s/slipway/internal/kube/pki"
+)
+
+const (
+	configDir         = "/etc/kubernetes/"
+	signingKeyPath    = configDir + "pki/service-account.key"
+	verifyingKeysPath = configDir + "pki/service-account-all.key"
+	tokenWebhookPath  = configDir + "token-webhook.kubeconfig"
+	accessWebhookPath = configDir + "access-webhook.kubeconfig"
+	authorizationPath = configDir + "authorization.yaml"
+
+	proxyClientUser   = "front-proxy-client"
+	kubeletClientUser = "kube-apiserver-kubelet-client"
+)
+
+// identity names a certificate's files.
+type identity string
+
+const (
+	clusterCA         identity = "ca"
+	proxyCA           identity = "front-proxy-ca"
+	etcdCA            identity = "etcd-ca"
+	serving           identity = "apiserver"
+	kubeletClient     identity = "apiserver-kubelet-client"
+	etcdClient        identity = "apiserver-etcd-client"
+	proxyClient       identity = "front-proxy-client"
+	etcdServer        identity = "etcd"
+	controllerManager identity = "controller-manager"
+	scheduler         identity = "scheduler"
+)
+
+func (i identity) cert() string       { return configDir + "pki/" + string(i) + ".crt" }
+func (i identity) key() string        { return configDir + "pki/" + string(i) + ".key" }
+func (i identity) kubeconfig() string { return configDir + string(i) + ".kubeconfig" }
+
+func file(path string, content []byte) fleet.File {
+	return fleet.File{Path: path, Mode: 0o600, Content: content}
+}
+
+func (m Member) files() ([]fleet.File, error) {
+	files := []fleet.File{
+		file(clusterCA.cert(), m.CA.Cert), file(clusterCA.key(), m.CA.Key),
+		file(proxyCA.cert(), m.ProxyCA.Cert), file(etcdCA.cert(), m.EtcdCA.Cert),
+		file(signingKeyPath, m.SigningKeys[0]), file(verifyingKeysPath, bytes.Join(m.SigningKeys, nil)),
+		file(authorizationPath, []byte(authorizationConfig)),
+		file(tokenWebhookPath, webhookKubeconfig(TokenReviewPath)),
+		file(accessWebhookPath, webhookKubeconfig(AccessReviewPath)),
+	}
+	for _, user := range []identity{controllerManager, scheduler} {
+		credentials := fmt.Sprintf("{client-certificate: %q, client-key: %q}", user.cert(), user.key())
+		files = append(files, file(user.kubeconfig(), kubeconfig(localAPI, clusterCA.cert(), credentials)))
+	}
+	for _, c := range m.certificates() {
+		pair, err := c.authority.Issue(c.request)
+		if err != nil {
+			return nil, fmt.Errorf("issuing %s: %w", c.identity, err)
+		}
+		files = append(files, file(c.identity.cert(), pair.Cert), file(c.identity.key(), pair.Key))
+	}
+	return files, nil
+}
+
+type certificate struct {
+	identity  identity
+	authority pki.Authority
+	request   pki.Request
+}
+
+// certificates lists what the member needs. None carries system:masters, which would skip every authorizer.
+func (m Member) certificates() []certificate {
+	loopback := netip.MustParseAddr("127.0.0.1")
+	api := pki.Request{
+		CommonName: APIServer, Server: true,
+		DNSNames:  []string{"localhost", "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"},
+		Addresses: []netip.Addr{loopback, m.Address, m.ServiceCIDR.Addr().Next()},
+	}
+	for _, host := range m.Hosts {
+		api.AddHost(host)
+	}
+	client := func(user string) pki.Request { return pki.Request{CommonName: user, Client: true} }
+	return []certificate{
+		{serving, m.CA, api},
+		{kubeletClient, m.CA, client(kubeletClientUser)},
+		{controllerManager, m.CA, client("system:kube-controller-manager")},
+		{scheduler, m.CA, client("system:kube-scheduler")},
+		{proxyClient, m.ProxyCA, client(proxyClientUser)},
+		{etcdClient, m.EtcdCA, client(APIServer)},
+		{etcdServer, m.EtcdCA, pki.Request{CommonName: m.ID, Server: true, Client: true, Addresses: []netip.Addr{loopback, m.Address}}},
+	}
+}
+
+func webhookKubeconfig(path string) []byte {
+	return kubeconfig(fleet.ServerURL+path, fleet.ServerCAPath, fmt.Sprintf("{tokenFile: %q}", fleet.CredentialPath))
+}
+
+func kubeconfig(server, caPath, credentials string) []byte {
+	return fmt.Appendf(nil, `apiVersion: v1
+kind: Config
+current-context: default
+contexts: [{name: default, context: {cluster: default, user: default}}]
+clusters: [{name: default, cluster: {server: %q, certificate-authority: %q}}]
+users: [{name: default, user: %s}]
+`, server, caPath, credentials)
+}
+
+// authorizationConfig puts Slipway first and caches nothing, so that a revocation holds on the next
+// request; a TTL of 0s would mean five minutes. Without the second clause of the match condition, a
+// user whom RBAC lets impersonate could forge the extra. Kubelets and controllers match neither
+// clause, so they work without the server.
+const authorizationConfig = `apiVersion: apiserver.config.k8s.io/v1
+kind: AuthorizationConfiguration
+authorizers:
+  - type: Webhook
+    name: eks
+    webhook:
+      authorizedTTL: 1ns
+      unauthorizedTTL: 1ns
+      timeout: 10s
+      failurePolicy: Deny
+      subjectAccessReviewVersion: v1
+      matchConditionSubjectAccessReviewVersion: v1
+      connectionInfo: {type: KubeConfigFile, kubeConfigFile: "` + accessWebhookPath + `"}
+      matchConditions:
+        - expression: >-
+            (has(request.extra) && '` + IdentityExtra + `' in request.extra) ||
+            (has(request.resourceAttributes) && request.resourceAttributes.verb == 'impersonate' &&
+            request.resourceAttributes.resource == 'userextras' &&
+            request.resourceAttributes.subresource.lowerAscii().startsWith('` + ExtraPrefix + `'))
+  - {type: Node, name: node}
+  - {type: RBAC, name: rbac}
+`

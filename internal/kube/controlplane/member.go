@@ -1,0 +1,62 @@
+// Package controlplane says what runs on a control-plane member, and what a new cluster
+// needs before anybody uses it.
+package controlplane
+
+import (
+	"net/netip"
+
+	"github.com/slipway-k8s/slipway/internal/fleet"
+	"github.com/slipway-k8s/slipway/internal/kube/pki"
+	"github.com/slipway-k8s/slipway/internal/pinned"
+)
+
+// Port is where a member serves the Kubernetes API.
+const Port = 443
+
+const (
+	// ExtraPrefix starts every user extra that Slipway trusts. Nobody may impersonate one.
+	ExtraPrefix = "eks.slipway.internal/"
+	// IdentityExtra marks the users that the token webhook vouched for. The API server asks
+	// the authorization webhook about their requests.
+	IdentityExtra = ExtraPrefix + "identity"
+)
+
+// The paths under fleet.ServerURL at which a member's API server calls Slipway.
+const (
+	TokenReviewPath  = "/machine/v1/token-review" //nolint:gosec // a path, not a secret
+	AccessReviewPath = "/machine/v1/access-review"
+)
+
+// The programs of a member.
+const (
+	Etcd              = "etcd"
+	APIServer         = "kube-apiserver"
+	ControllerManager = "kube-controller-manager"
+	Scheduler         = "kube-scheduler"
+)
+
+// Member describes one member.
+type Member struct {
+	ID          string
+	Address     netip.Addr
+	Kubernetes  pinned.Kubernetes
+	ClusterName string
+	Hosts       []string // the names and addresses under which clients reach the cluster
+	ServiceCIDR netip.Prefix
+
+	Issuer      string
+	SigningKeys [][]byte // the first signs service account tokens, and all of them verify
+
+	CA, ProxyCA, EtcdCA pki.Authority
+}
+
+// Spec issues the member's certificates and returns what its machine runs.
+func (m Member) Spec() (fleet.Spec, error) {
+	files, err := m.files()
+	return fleet.Spec{
+		Hostname:   m.ID,
+		Components: m.Kubernetes.MemberComponents(),
+		Files:      files,
+		Programs:   []fleet.Program{m.etcd(), m.apiServer(), m.controllerManager(), m.scheduler()},
+	}, err
+}

@@ -1,0 +1,56 @@
+package datadir
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/store"
+)
+
+const idSetting store.Setting = "installation"
+
+// Claim marks a new directory as ours. Call it before making anything there, and Pair afterwards.
+func (d *Dir) Claim() error {
+	id, err1 := d.read(idFile)
+	proposed, err2 := d.read(newIDFile)
+	if err := errors.Join(err1, err2); err != nil || id != "" || proposed != "" {
+		return err
+	}
+	f, err := os.OpenFile(d.File(newIDFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(api.RandomHex(16) + "\n")
+	return errors.Join(err, f.Sync(), f.Close())
+}
+
+// Pair returns the installation's id, and refuses a database that belongs to another directory.
+// A new directory proposes an id, the database takes it, and only then is it final, so a crash
+// in between is not mistaken for a mismatch.
+func (d *Dir) Pair(ctx context.Context, db *store.DB) (string, error) {
+	final, err1 := d.read(idFile)
+	proposed, err2 := d.read(newIDFile)
+	stored, err3 := store.Load(ctx, db, idSetting.Get)
+	if err := errors.Join(err1, err2, err3); err != nil {
+		return "", err
+	}
+	id := cmp.Or(final, proposed)
+	switch {
+	case stored == "" && final != "":
+		return "", fmt.Errorf("the database is empty, but %s belongs to installation %s; give the --database that it was started with, or another --data-dir", d.Path, id)
+	case stored == "":
+		if err := db.Write(ctx, func(tx *store.Tx) error { return idSetting.Set(tx, id) }); err != nil {
+			return "", err
+		}
+	case stored != id:
+		return "", fmt.Errorf("the database belongs to installation %s and %s does not; give the --data-dir that it was started with, or an empty database", stored, d.Path)
+	}
+	if final == "" {
+		return id, os.Rename(d.File(newIDFile), d.File(idFile))
+	}
+	return id, nil
+}

@@ -1,0 +1,114 @@
+package cluster
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/slipway-k8s/slipway/internal/fleet"
+)
+
+const (
+	// creationTime is how long a control plane has to become ready once its components are present.
+	creationTime = 15 * time.Minute
+	// maxExits is how often a program may die before a new cluster is given up.
+	maxExits = 3
+)
+
+// The health issue codes that Slipway reports.
+const (
+	issueInternal    = "InternalFailure"
+	issueUnreachable = "ClusterUnreachable"
+	issueConflict    = "ConfigurationConflict"
+	issueAddresses   = "InsufficientFreeAddresses"
+	issueNotFound    = "ResourceNotFound"
+)
+
+// issue is a cluster's health. The zero issue means that all is well.
+type issue struct{ code, message string }
+
+// observation is what is known of a control plane at one moment.
+type observation struct {
+	member   string
+	machine  fleet.Status
+	forward  fleet.Forward
+	programs []fleet.ProgramStatus
+	notReady error // why the API server cannot be used yet, or nil
+}
+
+type stepKind int
+
+const (
+	wait stepKind = iota
+	startDeadline
+	activate
+	fail
+)
+
+type step struct {
+	kind  stepKind
+	issue issue // why it fails
+}
+
+// nextStep moves a creation forward. A control plane that is ready wins over a deadline that has passed.
+func nextStep(seen observation, deadline, now time.Time) step {
+	if seen.machine.Phase == fleet.Failed {
+		return step{fail, issue{issueInternal, seen.diagnosis()}}
+	}
+	if seen.machine.Phase != fleet.Running && deadline.IsZero() {
+		return step{kind: wait}
+	}
+	if seen.healthy() {
+		return step{kind: activate}
+	}
+	for _, p := range seen.programs {
+		if p.Exits >= maxExits {
+			return step{fail, issue{issueInternal, seen.diagnosis()}}
+		}
+	}
+	if deadline.IsZero() {
+		return step{kind: startDeadline}
+	}
+	if now.After(deadline) {
+		return step{fail, issue{issueUnreachable, fmt.Sprintf("The control plane was not ready within %s. %s", creationTime, seen.diagnosis())}}
+	}
+	return step{kind: wait}
+}
+
+func (o observation) healthy() bool {
+	for _, p := range o.programs {
+		if !p.Running {
+			return false
+		}
+	}
+	return o.machine.Phase == fleet.Running && o.notReady == nil && o.forward.Port != 0 && o.forward.Problem == ""
+}
+
+// health is the issue to show on a cluster that has been ACTIVE.
+func (o observation) health() issue {
+	if o.healthy() {
+		return issue{}
+	}
+	return issue{issueUnreachable, o.diagnosis()}
+}
+
+// diagnosis names the deepest cause. Programs come in the order in which they need each other,
+// so the first one that is down explains the later ones.
+func (o observation) diagnosis() string {
+	if o.machine.Problem != "" {
+		return fmt.Sprintf("Member %s cannot run: %s", o.member, o.machine.Problem)
+	}
+	for _, p := range o.programs {
+		if p.Exits >= maxExits && o.notReady != nil || p.Exits > 0 && !p.Running {
+			return fmt.Sprintf("%s on member %s ended with %s: %s (see `slipway machine logs %[2]s`)", p.Name, o.member, p.LastExit, p.LastLine)
+		}
+	}
+	switch {
+	case o.forward.Problem != "":
+		return "The cluster's endpoint does not listen: " + o.forward.Problem
+	case o.machine.Phase != fleet.Running:
+		return fmt.Sprintf("Member %s is %s.", o.member, o.machine.Phase)
+	case o.notReady != nil:
+		return fmt.Sprintf("The API server on member %s is not ready: %s", o.member, o.notReady)
+	}
+	return fmt.Sprintf("Member %s is still starting.", o.member)
+}
