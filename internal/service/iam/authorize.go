@@ -59,7 +59,7 @@ func resourceAccount(resource, callers string) string {
 }
 
 // request joins the keys of the access, the caller and the call. A key of the access
-// never hides one of the others, since some are named by a token's issuer.
+// never hides one of the others.
 func (who subject) request(c *api.Call, a api.Access) policy.Request {
 	r := policy.Request{
 		Principal: who.principal, Action: a.Action, Resource: a.Resource,

@@ -1,13 +1,18 @@
 package iam_test
 
 import (
+	"errors"
+	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/aws/aws-sdk-go-v2/service/iam/types"
 
+	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/aws/gateway/gatewaytest"
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
+	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/testenv"
 )
 
@@ -53,12 +58,49 @@ func document(statements string) *string {
 	return str(`{"Version":"2012-10-17","Statement":[` + statements + `]}`)
 }
 
-func TestAUserStartsWithNoRights(t *testing.T) {
-	s, _ := start(t)
-	nobody := sdk.NewFromConfig(s.User(t, "nobody", ""))
-	refused(t, errOf(nobody.ListRoles(t.Context(), nil)), "AccessDenied", "User: "+prefix+"user/nobody is not authorized to perform: iam:ListRoles",
-		"because no identity-based policy allows the iam:ListRoles action")
-	s.Role(t, "r", trustEC2, readOnly)
-	reader := sdk.NewFromConfig(s.User(t, "reader", iamtest.Allowing("iam:List*")))
-	equal(t, len(must(reader.ListRoles(t.Context(), nil)).Roles), 1)
+// explanation is what `slipway why` would print for a refusal.
+func explanation(t *testing.T, err error, code api.Code, words ...string) {
+	t.Helper()
+	refusal, ok := errors.AsType[*api.Error](err)
+	if !ok || refusal.Code != code {
+		t.Fatalf("got %v, want %s", err, code.Name)
+	}
+	for _, word := range words {
+		if !strings.Contains(refusal.Explanation, word) {
+			t.Fatalf("the explanation %q does not say %q", refusal.Explanation, word)
+		}
+	}
+}
+
+func tags(pairs ...string) (list []types.Tag) {
+	for i := 0; i < len(pairs); i += 2 {
+		list = append(list, types.Tag{Key: &pairs[i], Value: &pairs[i+1]})
+	}
+	return list
+}
+
+func tagText(list []types.Tag) string {
+	var pairs []string
+	for _, tag := range list {
+		pairs = append(pairs, *tag.Key+"="+*tag.Value)
+	}
+	return strings.Join(pairs, " ")
+}
+
+func asService(t *testing.T, s *iamtest.Server, command func(*api.Call) error) error {
+	return s.DB.Write(t.Context(), func(tx *store.Tx) error {
+		return command(s.Calls.AsService(tx, "eks.amazonaws.com", api.NewScope(iamtest.Account, testenv.Region)))
+	})
+}
+
+// as runs a command as the holder of a client's key, as another service would.
+func as(t testing.TB, s *iamtest.Server, client aws.Config, command func(*api.Call) error) error {
+	key := must(client.Credentials.Retrieve(t.Context()))
+	return s.DB.Write(t.Context(), func(tx *store.Tx) error {
+		caller, err := s.IAM.Current(tx, key.AccessKeyID, s.Clock.Now())
+		if err != nil {
+			return err
+		}
+		return command(api.NewCall(tx, s.IAM, caller, testenv.Region, s.Clock.Now()))
+	})
 }

@@ -103,6 +103,8 @@ func (s *Service) policyOperations() []api.Operation {
 		api.Write(schemas.SetDefaultPolicyVersion, schemas.SetDefaultPolicyVersionRequest, nil, s.setDefaultPolicyVersion),
 		api.Write(schemas.DeletePolicyVersion, schemas.DeletePolicyVersionRequest, nil, s.deletePolicyVersion),
 		api.Read(schemas.ListPolicyVersions, schemas.ListPolicyVersionsRequest, schemas.ListPolicyVersionsResponse, on[policyPage](s.listPolicyVersions)),
+		api.Read(schemas.SimulateCustomPolicy, schemas.SimulateCustomPolicyRequest, schemas.SimulatePolicyResponse, simulateCustomPolicy),
+		api.Read(schemas.SimulatePrincipalPolicy, schemas.SimulatePrincipalPolicyRequest, schemas.SimulatePolicyResponse, s.simulatePrincipalPolicy),
 		api.Write(schemas.TagPolicy, schemas.TagPolicyRequest, nil, on[policyTag](s.tag)),
 		api.Write(schemas.UntagPolicy, schemas.UntagPolicyRequest, nil, on[policyUntag](s.untag)),
 		api.Read(schemas.ListPolicyTags, schemas.ListPolicyTagsRequest, schemas.ListPolicyTagsResponse, on[policyPage](s.listTags)),

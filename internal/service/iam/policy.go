@@ -32,6 +32,8 @@ type managedPolicy struct {
 
 var managedPolicies = store.NewTable[managedPolicy]("iam_policies", "entity_id")
 
+func isAWSPolicy(arn string) bool { return strings.HasPrefix(arn, policyKind.arn(awsAccount, "/", "")) }
+
 func awsEntity(p managed.Policy) entity {
 	return entity{ID: p.ID, Account: awsAccount, Kind: policyKind, Name: p.Name, Folded: strings.ToLower(p.Name), Path: p.Path, ARN: p.ARN, Created: p.Created}
 }

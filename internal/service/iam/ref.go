@@ -142,7 +142,11 @@ func (r ref) arn(c *api.Call) string {
 func (r ref) missing() error {
 	switch r.kind {
 	case policyKind:
-		return noSuchEntity.Errorf("Policy %s does not exist or is not attachable.", r.name)
+		hint := ""
+		if isAWSPolicy(r.name) {
+			hint = " Slipway carries only some of AWS's policies; `aws iam list-policies --scope AWS` lists them."
+		}
+		return noSuchEntity.Errorf("Policy %s does not exist or is not attachable.%s", r.name, hint)
 	case providerKind:
 		return noSuchEntity.Errorf("OpenIDConnect Provider not found for arn %s", r.name)
 	case profileKind:

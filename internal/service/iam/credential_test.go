@@ -1,0 +1,76 @@
+package iam_test
+
+import (
+	"testing"
+
+	sdk "github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/aws/aws-sdk-go-v2/service/iam/types"
+
+	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/service/iam"
+	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
+	"github.com/slipway-k8s/slipway/internal/store"
+)
+
+func TestAKeyStopsWorkingAtOnceAndSaysWhy(t *testing.T) {
+	s, root := start(t)
+	ctx, config := t.Context(), s.User(t, "ann", iamtest.Allowing("iam:*AccessKey*"))
+	ann, key := sdk.NewFromConfig(config), must(config.Credentials.Retrieve(ctx))
+	look := func(id, token string) error {
+		return s.DB.Read(ctx, func(tx *store.Tx) error { return errOf(s.IAM.Credential(tx, id, token, s.Clock.Now())) })
+	}
+	setStatus := func(status types.StatusType) {
+		must(root.UpdateAccessKey(ctx, &sdk.UpdateAccessKeyInput{UserName: str("ann"), AccessKeyId: &key.AccessKeyID, Status: status}))
+	}
+	must(ann.CreateAccessKey(ctx, nil))
+	refused(t, errOf(ann.CreateAccessKey(ctx, nil)), "LimitExceeded", "AccessKeysPerUser")
+	explanation(t, look(key.AccessKeyID, "stale"), api.UnknownKey, "AWS_SESSION_TOKEN")
+
+	setStatus(types.StatusTypeInactive)
+	refused(t, errOf(ann.ListAccessKeys(ctx, nil)), "InvalidClientTokenId")
+	explanation(t, look(key.AccessKeyID, ""), api.UnknownKey, "user/ann is inactive")
+	setStatus(types.StatusTypeActive)
+	equal(t, len(must(ann.ListAccessKeys(ctx, nil)).AccessKeyMetadata), 2)
+
+	s.User(t, "bob", "")
+	refused(t, errOf(root.DeleteAccessKey(ctx, &sdk.DeleteAccessKeyInput{UserName: str("bob"), AccessKeyId: &key.AccessKeyID})), "NoSuchEntity")
+	must(ann.DeleteAccessKey(ctx, &sdk.DeleteAccessKeyInput{AccessKeyId: &key.AccessKeyID}))
+	refused(t, errOf(ann.ListAccessKeys(ctx, nil)), "InvalidClientTokenId")
+	explanation(t, look(key.AccessKeyID, ""), api.UnknownKey, "user/ann was deleted at 20")
+	explanation(t, look("AKIAAAAAAAAAAAAAAAAA", ""), api.UnknownKey, "not issued by this server")
+	for _, notAnID := range []string{key.SecretAccessKey, "AKIA\x00", "ASIA\xff", ""} {
+		explanation(t, look(notAnID, ""), api.UnknownKey, "The access key in the request does not have the form of one")
+	}
+}
+
+func TestAccounts(t *testing.T) {
+	s, root := start(t)
+	ctx := t.Context()
+	create := func(id string) error {
+		return s.DB.Write(ctx, func(tx *store.Tx) error { return errOf(s.IAM.CreateAccount(tx, id, s.Clock.Now())) })
+	}
+	equal(t, create(iamtest.Account).Error(), "EntityAlreadyExists: The account "+iamtest.Account+" already exists.")
+	equal(t, api.InvalidParameter.Is(create("12345")), true)
+	equal(t, api.InvalidParameter.Is(create(otherAccount+"\n")), true)
+	equal(t, s.DB.Read(ctx, func(tx *store.Tx) error { return errOf(s.IAM.RootKey(tx, otherAccount)) }), store.ErrNotFound)
+
+	operator := must(s.Root(t).Credentials.Retrieve(ctx)).AccessKeyID
+	second := must(root.CreateAccessKey(ctx, nil)).AccessKey.AccessKeyId
+	equal(t, must(s.Root(t).Credentials.Retrieve(ctx)).AccessKeyID, operator)
+	refused(t, errOf(root.DeleteAccessKey(ctx, &sdk.DeleteAccessKeyInput{AccessKeyId: &operator})), "InvalidInput", "operator")
+	must(root.DeleteAccessKey(ctx, &sdk.DeleteAccessKeyInput{AccessKeyId: second}))
+}
+
+func TestEntityNeedsTheExactARNOfAPrincipal(t *testing.T) {
+	s, root := start(t)
+	id := must(root.CreateRole(t.Context(), &sdk.CreateRoleInput{RoleName: str("r"), Path: str("/p/"), AssumeRolePolicyDocument: &trustEC2})).Role.RoleId
+	must(root.CreateGroup(t.Context(), &sdk.CreateGroupInput{GroupName: str("g")}))
+	find := func(resource string) (iam.Entity, error) {
+		return store.Load(t.Context(), s.DB, func(tx *store.Tx) (iam.Entity, error) { return s.IAM.Entity(tx, prefix+resource) })
+	}
+	equal(t, must(find("role/p/r")), iam.Entity{Kind: api.AssumedRole, ID: *id, ARN: prefix + "role/p/r", Account: iamtest.Account, Name: "r", Path: "/p/"})
+	equal(t, must(find("root")).ID, iamtest.Account)
+	for _, resource := range []string{"role/r", "role/p/R", "group/g"} {
+		equal(t, errOf(find(resource)), store.ErrNotFound)
+	}
+}

@@ -1,0 +1,70 @@
+package iam_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	sdk "github.com/aws/aws-sdk-go-v2/service/iam"
+
+	"github.com/slipway-k8s/slipway/internal/service/iam"
+	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
+)
+
+var thumbprint = strings.Repeat("a", 40)
+
+func TestProviders(t *testing.T) {
+	_, root := start(t)
+	ctx := t.Context()
+	create := func(issuer string, thumbprints ...string) (*sdk.CreateOpenIDConnectProviderOutput, error) {
+		return root.CreateOpenIDConnectProvider(ctx, &sdk.CreateOpenIDConnectProviderInput{Url: &issuer, ThumbprintList: thumbprints, ClientIDList: []string{"a", "b"}, Tags: tags("k", "v")})
+	}
+	for _, issuer := range []string{"http://example.com", "example.com", "https://", "https://example.com?a=b", "https://u@example.com"} {
+		refused(t, errOf(create(issuer, thumbprint)), "ValidationError", "https://")
+	}
+	refused(t, errOf(create("https://example.com")), "NotImplemented", "ThumbprintList")
+	refused(t, errOf(create("https://example.com", "abc")), "ValidationError", "thumbprintList")
+	refused(t, errOf(create("https://example.com", slices.Repeat([]string{thumbprint}, 6)...)), "InvalidInput", "5")
+
+	arn := must(create("https://example.com/id/A", thumbprint)).OpenIDConnectProviderArn
+	equal(t, *arn, prefix+"oidc-provider/example.com/id/A")
+	refused(t, errOf(create("https://example.com/id/A", thumbprint)), "EntityAlreadyExists")
+	other := strings.Repeat("b", 40)
+	must(root.AddClientIDToOpenIDConnectProvider(ctx, &sdk.AddClientIDToOpenIDConnectProviderInput{OpenIDConnectProviderArn: arn, ClientID: str("c")}))
+	must(root.RemoveClientIDFromOpenIDConnectProvider(ctx, &sdk.RemoveClientIDFromOpenIDConnectProviderInput{OpenIDConnectProviderArn: arn, ClientID: str("a")}))
+	must(root.UpdateOpenIDConnectProviderThumbprint(ctx, &sdk.UpdateOpenIDConnectProviderThumbprintInput{OpenIDConnectProviderArn: arn, ThumbprintList: []string{other}}))
+	got := must(root.GetOpenIDConnectProvider(ctx, &sdk.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: arn}))
+	equal(t, fmt.Sprintln(*got.Url, got.ClientIDList, got.ThumbprintList, tagText(got.Tags)), "example.com/id/A [b c] ["+other+"] k=v\n")
+	equal(t, *must(root.ListOpenIDConnectProviders(ctx, nil)).OpenIDConnectProviderList[0].Arn, *arn)
+
+	must(root.DeleteOpenIDConnectProvider(ctx, &sdk.DeleteOpenIDConnectProviderInput{OpenIDConnectProviderArn: arn}))
+	refused(t, errOf(root.GetOpenIDConnectProvider(ctx, &sdk.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: arn})), "NoSuchEntity")
+}
+
+type thumbprints map[string]string
+
+func (known thumbprints) Thumbprint(_ context.Context, issuer string) (string, error) {
+	if known[issuer] == "" {
+		return "", errors.New("connection refused")
+	}
+	return known[issuer], nil
+}
+
+func TestAnOwnIssuerIsOneProviderWithOrWithoutItsPort(t *testing.T) {
+	const issuer = "https://slipway.test:4566/id/A"
+	s := iamtest.New(t)
+	s.IAM = iam.New(iam.Config{Thumbprinter: thumbprints{issuer: thumbprint}, IssuerAddress: "slipway.test:4566"})
+	s.Serve(t)
+	ctx, root := t.Context(), sdk.NewFromConfig(s.Root(t))
+	must(root.CreateOpenIDConnectProvider(ctx, &sdk.CreateOpenIDConnectProviderInput{Url: str(issuer)}))
+	got := must(root.GetOpenIDConnectProvider(ctx, &sdk.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: str(prefix + "oidc-provider/slipway.test/id/A")}))
+	equal(t, *got.Url+" "+got.ThumbprintList[0], issuer+" "+thumbprint)
+	refused(t, errOf(root.CreateOpenIDConnectProvider(ctx, &sdk.CreateOpenIDConnectProviderInput{Url: str("https://slipway.test/id/A")})), "EntityAlreadyExists")
+
+	unreachable := &sdk.CreateOpenIDConnectProviderInput{Url: str("https://slipway.test:1/id/A")}
+	refused(t, errOf(root.CreateOpenIDConnectProvider(ctx, unreachable)), "OpenIdIdpCommunicationError", "connection refused")
+	refused(t, errOf(sdk.NewFromConfig(s.User(t, "nobody", "")).CreateOpenIDConnectProvider(ctx, unreachable)), "AccessDenied")
+}
