@@ -1,0 +1,80 @@
+package node
+
+import (
+	"errors"
+	"net/netip"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/fleet"
+	"github.com/slipway-k8s/slipway/internal/kube/worker"
+	"github.com/slipway-k8s/slipway/internal/pinned"
+	"github.com/slipway-k8s/slipway/internal/service/ec2"
+	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
+	"github.com/slipway-k8s/slipway/internal/store"
+)
+
+// Booter is an ec2.Booter. It needs no other service, so it can be made before EC2.
+type Booter struct {
+	Host worker.Size // from worker.MeasureHost
+}
+
+// Boot makes the instance a worker of the cluster that its user data names, with its image's Kubernetes version.
+func (b Booter) Boot(c *api.Call, i ec2.Instance) (owner string, spec fleet.Spec, err error) {
+	config, registration, err := parseUserData([]byte(i.UserData))
+	if err != nil {
+		return "", spec, api.InvalidParameter.Errorf("The user data cannot start a worker: %s.", err)
+	}
+	name := config.Spec.Cluster.Name
+	cl, err := cluster.Named(c.Tx, i.Scope, name)
+	if errors.Is(err, store.ErrNotFound) || err == nil && !cl.Serving() {
+		return "", spec, api.InvalidParameter.Errorf("The user data names the cluster %.100q, and no such cluster is ACTIVE.", name)
+	}
+	if err != nil {
+		return "", spec, err
+	}
+	if cl.VPCID != i.VPCID {
+		return "", spec, api.InvalidParameter.Errorf("The instance is in %s, from where it cannot reach the cluster %s in %s.", i.VPCID, name, cl.VPCID)
+	}
+	image, _ := ec2.LookupImage(i.Scope.Region, i.ImageID)
+	kubernetes, provided := pinned.Minor(image.Minor)
+	instanceType, offered := ec2.LookupInstanceType(i.Type)
+	if !provided || !offered {
+		return "", spec, api.InvalidParameter.Errorf("Slipway has no worker for the image %s on %s.", i.ImageID, i.Type)
+	}
+	w, err := b.worker(c.Tx, cl, placement{i.PrivateDNSName, i.Zone, i.Address, i.PodAddresses})
+	if err != nil {
+		return "", spec, err
+	}
+	w.Kubernetes, w.ProviderID, w.Taints = kubernetes, providerID(i.Zone, i.ID), registration.Taints
+	w.MaxPods, w.Size = instanceType.MaxPods(), worker.Size{MilliCPU: int64(instanceType.VCPUs) * 1000, MemoryMiB: int64(instanceType.MemoryMiB)}
+	w.Labels = labels.Merge(registration.Labels, w.Labels)
+	w.Labels[corev1.LabelInstanceTypeStable], w.Labels[corev1.LabelInstanceType] = i.Type, i.Type
+	spec, err = worker.Spec(w)
+	return cl.ID, spec, err
+}
+
+// placement is where a worker is in its VPC.
+type placement struct {
+	name, zone   string
+	address      netip.Addr
+	podAddresses []netip.Addr
+}
+
+// worker fills in what every worker of a cluster has.
+func (b Booter) worker(tx *store.Tx, cl cluster.Cluster, at placement) (worker.Config, error) {
+	members, err := cluster.Members(tx, cl.ID)
+	target := worker.Cluster{Name: cl.Name, Region: cl.Scope.Region, Host: cl.InternalHost(), CA: cl.CACertificate, DNS: cl.DNSAddress()}
+	for _, m := range members {
+		target.Members = append(target.Members, m.Address)
+	}
+	return worker.Config{
+		Cluster: target, Host: b.Host, NodeName: at.name, Address: at.address, PodAddresses: at.podAddresses,
+		Labels: map[string]string{
+			corev1.LabelTopologyRegion: cl.Scope.Region, corev1.LabelFailureDomainBetaRegion: cl.Scope.Region,
+			corev1.LabelTopologyZone: at.zone, corev1.LabelFailureDomainBetaZone: at.zone,
+		},
+	}, err
+}

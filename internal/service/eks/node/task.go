@@ -1,0 +1,102 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/slipway-k8s/slipway/internal/fleet"
+	"github.com/slipway-k8s/slipway/internal/kube/client"
+	"github.com/slipway-k8s/slipway/internal/reconcile"
+	"github.com/slipway-k8s/slipway/internal/service/eks/executor"
+	"github.com/slipway-k8s/slipway/internal/store"
+)
+
+const providerPrefix = "aws:///"
+
+// Task signs for the cluster's kubelets, and removes the Nodes of instances that are gone.
+// It runs while the cluster is serving.
+func (s *Service) Task(ctx context.Context, e *executor.Executor) {
+	controller := reconcile.New(reconcile.Config{
+		Name: "nodes", DB: e.DB, Log: e.Log,
+		Keys:          func(*store.Tx) ([]string, error) { return []string{e.ClusterID}, nil },
+		Reconcile:     func(ctx context.Context, _ string) (time.Duration, error) { return 0, s.keepNodes(ctx, e) },
+		Subscriptions: []reconcile.Subscription{{Topic: fleet.OwnerReported, Key: e.ClusterID}},
+	})
+	wake := func(string) { controller.Wake(e.ClusterID) }
+	var watches sync.WaitGroup
+	defer watches.Wait()
+	watches.Go(func() { client.SigningRequests.In(e.Kube, "").Watch(ctx, metav1.ListOptions{}, wake) })
+	watches.Go(func() { client.Nodes.In(e.Kube, "").Watch(ctx, metav1.ListOptions{}, wake) })
+	controller.Run(ctx)
+}
+
+// keepNodes reads the workers last, so that it knows every one which had made a request or a Node.
+func (s *Service) keepNodes(ctx context.Context, e *executor.Executor) error {
+	requests, err := client.SigningRequests.In(e.Kube, "").List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return fmt.Errorf("listing certificate requests: %w", err)
+	}
+	nodes, err := client.Nodes.In(e.Kube, "").List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return fmt.Errorf("listing nodes: %w", err)
+	}
+	live, err := store.Load(ctx, e.DB, func(tx *store.Tx) ([]Worker, error) { return s.Workers(tx, e.ClusterID) })
+	if err != nil {
+		return err
+	}
+	// An instance that got a dead one's address has its name too, and must not inherit its Node.
+	if err := removeOrphans(ctx, e, nodes, live); err != nil {
+		return err
+	}
+	for _, request := range requests {
+		if !awaitsVerdict(request) {
+			continue
+		}
+		request.Status.Conditions = append(request.Status.Conditions, verdict(request.Spec, live))
+		if _, failure := client.SigningRequests.In(e.Kube, "").Update(ctx, request, "approval"); !superseded(failure) {
+			err = errors.Join(err, failure)
+		}
+	}
+	return err
+}
+
+func removeOrphans(ctx context.Context, e *executor.Executor, nodes []*corev1.Node, live []Worker) error {
+	for _, n := range nodes {
+		if !orphaned(n, live) {
+			continue
+		}
+		if err := client.Nodes.In(e.Kube, "").Delete(ctx, n.Name, n.UID); err != nil && !superseded(err) {
+			return fmt.Errorf("deleting the node %s: %w", n.Name, err)
+		}
+	}
+	return nil
+}
+
+// superseded reports a write to an object that has since changed or gone, which wakes the task again.
+func superseded(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsConflict(err) }
+
+// orphaned reports whether a Node stands for an instance that is not among the live workers.
+func orphaned(n *corev1.Node, live []Worker) bool {
+	id := InstanceID(n)
+	return id != "" && n.DeletionTimestamp == nil && !slices.ContainsFunc(live, func(w Worker) bool { return w.ID == id })
+}
+
+func providerID(zone, instanceID string) string { return providerPrefix + zone + "/" + instanceID }
+
+// InstanceID returns the EC2 instance that a Node stands for, or "" if it is none.
+func InstanceID(n *corev1.Node) string {
+	place, isAWS := strings.CutPrefix(n.Spec.ProviderID, providerPrefix)
+	if _, id, _ := strings.Cut(place, "/"); isAWS && strings.HasPrefix(id, "i-") {
+		return id
+	}
+	return ""
+}
