@@ -33,12 +33,13 @@ var interfaces = newResources[Interface](interfaceKind)
 type ManagedInterface struct {
 	SubnetID, Description string
 	GroupIDs              []string // the VPC's default group, if empty
+	Secondary             int      // how many addresses it has besides its own
 }
 
-// CreateManagedInterface takes one address of a subnet. A refusal, such as SubnetNotFound,
+// CreateManagedInterface takes addresses of a subnet. A refusal, such as SubnetNotFound,
 // GroupNotFound or InsufficientFreeAddresses, writes nothing.
 func (*Service) CreateManagedInterface(c *api.Call, m ManagedInterface) (Interface, error) {
-	return addInterface(c, Interface{SubnetID: m.SubnetID, Description: m.Description, GroupIDs: m.GroupIDs}, 0)
+	return addInterface(c, Interface{SubnetID: m.SubnetID, Description: m.Description, GroupIDs: m.GroupIDs}, m.Secondary)
 }
 
 // DeleteManagedInterface frees the interface's address. It returns nil if the interface is gone.
@@ -109,6 +110,9 @@ func (i Interface) addresses() []netip.Addr { return append([]netip.Addr{i.Addre
 
 // label names the interface and what it is for.
 func (i Interface) label() string { return i.ID + " (" + cmp.Or(i.InstanceID, i.Description) + ")" }
+
+// PrivateDNSName is the name that EC2 gives the interface's address.
+func (i Interface) PrivateDNSName() string { return privateDNSName(i.Scope.Region, i.Address) }
 
 func privateDNSName(region string, address netip.Addr) string {
 	host := "ip-" + strings.ReplaceAll(address.String(), ".", "-")

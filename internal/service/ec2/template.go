@@ -8,10 +8,10 @@ import (
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
-const (
-	defaultTemplateVersion = 1
-	maxUserData            = 16 << 10
-)
+const defaultTemplateVersion = 1
+
+// MaxUserData is the most bytes of user data that a template holds.
+const MaxUserData = 16 << 10
 
 // Template is a launch template.
 type Template struct {
@@ -50,8 +50,8 @@ var (
 
 // CreateManagedTemplate makes a launch template with its first version. The tags may have reserved keys.
 func (*Service) CreateManagedTemplate(c *api.Call, name string, data TemplateData, tags map[string]string) (Template, error) {
-	if len(data.UserData) > maxUserData {
-		return Template{}, code("InvalidUserData.Malformed").Errorf("User data is limited to %d bytes.", maxUserData)
+	if len(data.UserData) > MaxUserData {
+		return Template{}, code("InvalidUserData.Malformed").Errorf("User data is limited to %d bytes.", MaxUserData)
 	}
 	switch _, err := templateNamed(c, name); {
 	case err == nil:
