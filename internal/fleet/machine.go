@@ -154,3 +154,8 @@ func GetSpec(tx *store.Tx, id string) (Spec, error) {
 	}
 	return spec, err
 }
+
+// AddressesOf returns the addresses of a network's machines that have this host name.
+func AddressesOf(tx *store.Tx, network, hostname string) ([]netip.Addr, error) {
+	return store.Values[netip.Addr](tx, "SELECT address FROM machines WHERE network = $1 AND hostname = $2", network, hostname)
+}

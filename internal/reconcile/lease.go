@@ -83,15 +83,18 @@ func NewHolder(db *store.DB, host string, duration time.Duration) *Holder {
 func (h *Holder) Beat(ctx context.Context) {
 	for ticker := time.Tick(h.duration / 5); ; {
 		// A missed beat is safe: at worst the leases pass on, and their epochs fence this server.
-		_ = h.db.Write(ctx, func(tx *store.Tx) error {
-			return tx.Exec("INSERT INTO heartbeats (host, beat) VALUES ($1, 1) ON CONFLICT (host) DO UPDATE SET beat = heartbeats.beat + 1", h.host)
-		})
+		_ = h.db.Write(ctx, h.BeatOnce)
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker:
 		}
 	}
+}
+
+// BeatOnce shows that this host is alive.
+func (h *Holder) BeatOnce(tx *store.Tx) error {
+	return tx.Exec("INSERT INTO heartbeats (host, beat) VALUES ($1, 1) ON CONFLICT (host) DO UPDATE SET beat = heartbeats.beat + 1", h.host)
 }
 
 // Take takes a lease under a new epoch, or returns ErrHeld. It also reports whether

@@ -84,6 +84,14 @@ func (c *Cache) Program(comp pinned.Component, name string) string {
 	return filepath.Join(c.path(componentEntry(comp)), pinned.BinDir, name)
 }
 
+// Obtainable refuses a component that is not installed and may not be fetched.
+func (c *Cache) Obtainable(comp pinned.Component) error {
+	if c.offline && !c.Has(comp) {
+		return fmt.Errorf("%s is not in %s and Slipway is offline; run `slipway components install` while online", comp, c.dir)
+	}
+	return nil
+}
+
 // Ensure installs the component unless it is there, and returns its directory: a fragment of a
 // root file system, with the programs in pinned.BinDir, that never changes afterwards.
 func (c *Cache) Ensure(ctx context.Context, comp pinned.Component) (string, error) {
@@ -91,8 +99,8 @@ func (c *Cache) Ensure(ctx context.Context, comp pinned.Component) (string, erro
 	if err != nil {
 		return "", err
 	}
-	if c.offline && !c.Has(comp) {
-		return "", fmt.Errorf("%s is not in %s and Slipway is offline; run `slipway components install` while online", comp, c.dir)
+	if err := c.Obtainable(comp); err != nil {
+		return "", err
 	}
 	var used Source
 	dir, err := c.once(ctx, componentEntry(comp), func(s staging) (err error) {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"net/netip"
+	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/kube/controlplane"
 	"github.com/slipway-k8s/slipway/internal/service/eks/executor"
@@ -21,6 +22,16 @@ var members = store.NewTable[Member]("eks_members", "id")
 // Members lists a cluster's members by id.
 func Members(tx *store.Tx, clusterID string) ([]Member, error) {
 	return members.All(tx, "WHERE cluster_id = $1 ORDER BY id", clusterID)
+}
+
+// Resolve returns the members' addresses of the cluster in a VPC whose InternalHost this is, if there is one.
+func Resolve(tx *store.Tx, vpcID, host string) ([]netip.Addr, error) {
+	id, _, _ := strings.Cut(host, ".")
+	found, err := clusters.All(tx, "WHERE id = $1 AND vpc_id = $2", strings.ToUpper(id), vpcID)
+	if err != nil || len(found) == 0 || found[0].InternalHost() != host {
+		return nil, err
+	}
+	return store.Values[netip.Addr](tx, "SELECT address FROM eks_members WHERE cluster_id = $1 ORDER BY id", found[0].ID)
 }
 
 // Directory tells executors which clusters there are and how to reach them.

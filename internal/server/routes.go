@@ -1,0 +1,108 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"strings"
+
+	"github.com/slipway-k8s/slipway/internal/fleet"
+	"github.com/slipway-k8s/slipway/internal/host/agent"
+	"github.com/slipway-k8s/slipway/internal/host/image/nodesync"
+	"github.com/slipway-k8s/slipway/internal/kube/controlplane"
+	"github.com/slipway-k8s/slipway/internal/kube/worker/nodetoken"
+	"github.com/slipway-k8s/slipway/internal/operator"
+	"github.com/slipway-k8s/slipway/internal/server/vpcdns"
+	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
+	"github.com/slipway-k8s/slipway/internal/store"
+)
+
+// publicHandler serves the host's port.
+func (s *server) publicHandler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", s.healthz)
+	mux.Handle(operator.Prefix, operator.Handler(s.installation.profile.Token, backend{s}))
+	return s.orAWS(mux)
+}
+
+// vpcHandler serves the gateway address inside one VPC.
+func (s *server) vpcHandler(network string) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("/v2/", s.images.Handler())
+	mux.Handle("POST "+controlplane.TokenReviewPath, s.fromMachine(network, fleet.Member, s.access.ServeTokenReview))
+	mux.Handle("POST "+controlplane.AccessReviewPath, s.fromMachine(network, fleet.Member, s.access.ServeAccessReview))
+	mux.Handle("POST "+nodetoken.Path, s.fromMachine(network, fleet.Worker, s.nodes.ServeCredentials))
+	mux.Handle("GET "+nodesync.Path, s.fromMachine(network, fleet.Worker, func(w http.ResponseWriter, r *http.Request, m fleet.Machine) {
+		s.images.ServeNode(w, r, m.ID)
+	}))
+	return s.orAWS(mux)
+}
+
+// orAWS gives the gateway whatever the mux has no route for, with its path untouched, as that is signed.
+func (s *server) orAWS(mux *http.ServeMux) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, pattern := mux.Handler(r); pattern != "" {
+			mux.ServeHTTP(w, r)
+		} else {
+			s.gateway.ServeHTTP(w, r)
+		}
+	})
+}
+
+func (s *server) healthz(w http.ResponseWriter, r *http.Request) {
+	if _, err := store.Load(r.Context(), s.db, hostNameSetting.Get); err != nil {
+		http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
+		return
+	}
+	_, _ = fmt.Fprintln(w, "ok")
+}
+
+// fromMachine admits the current boot of a machine of one kind in this VPC. The handler takes
+// the caller's identity, and its cluster, from that machine and never from the request.
+func (s *server) fromMachine(network string, kind fleet.Kind, handle func(http.ResponseWriter, *http.Request, fleet.Machine)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+		m, err := store.Load(r.Context(), s.db, func(tx *store.Tx) (fleet.Machine, error) { return fleet.Authenticate(tx, token) })
+		source, _ := netip.ParseAddrPort(r.RemoteAddr)
+		switch {
+		case errors.Is(err, store.ErrNotFound):
+			http.Error(w, "the credential is not that of a running machine's current boot", http.StatusUnauthorized)
+		case err != nil:
+			http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
+		case m.Network != network || m.Address != source.Addr().Unmap():
+			http.Error(w, "the credential belongs to another machine", http.StatusUnauthorized)
+		case m.Kind != kind:
+			http.Error(w, "only a "+string(kind)+" may make this call", http.StatusForbidden)
+		default:
+			handle(w, r, m)
+		}
+	})
+}
+
+// serveNetwork answers inside a VPC for as long as it has machines here.
+func (s *server) serveNetwork(ctx context.Context, network string, l agent.Listeners) {
+	resolver := vpcdns.Resolver{Upstreams: vpcdns.HostUpstreams, Lookup: func(ctx context.Context, name string) ([]netip.Addr, error) {
+		return store.Load(ctx, s.db, func(tx *store.Tx) ([]netip.Addr, error) { return resolveInVPC(tx, network, name) })
+	}}
+	if s.Offline {
+		resolver.Upstreams = func() []string { return nil }
+	}
+	go resolver.Serve(ctx, l.DNSUDP, l.DNSTCP)
+	if err := s.serveHTTP(ctx, tls.NewListener(l.HTTPS, s.installation.tls), s.vpcHandler(network)); err != nil && ctx.Err() == nil {
+		s.Log.Warn("serving a VPC", "vpc", network, "error", err)
+	}
+}
+
+// resolveInVPC knows the names of a VPC's API servers and workers.
+func resolveInVPC(tx *store.Tx, network, name string) ([]netip.Addr, error) {
+	if !strings.HasSuffix(name, ".internal") {
+		return nil, nil
+	}
+	if addresses, err := cluster.Resolve(tx, network, name); err != nil || len(addresses) > 0 {
+		return addresses, err
+	}
+	return fleet.AddressesOf(tx, network, name)
+}

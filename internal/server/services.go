@@ -1,0 +1,146 @@
+package server
+
+import (
+	"context"
+	"time"
+
+	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/aws/gateway"
+	"github.com/slipway-k8s/slipway/internal/aws/journal"
+	"github.com/slipway-k8s/slipway/internal/fleet"
+	"github.com/slipway-k8s/slipway/internal/host/agent"
+	"github.com/slipway-k8s/slipway/internal/host/image"
+	"github.com/slipway-k8s/slipway/internal/kube/worker"
+	"github.com/slipway-k8s/slipway/internal/reconcile"
+	"github.com/slipway-k8s/slipway/internal/server/datadir"
+	"github.com/slipway-k8s/slipway/internal/service/autoscaling"
+	"github.com/slipway-k8s/slipway/internal/service/ec2"
+	"github.com/slipway-k8s/slipway/internal/service/eks"
+	"github.com/slipway-k8s/slipway/internal/service/eks/access"
+	"github.com/slipway-k8s/slipway/internal/service/eks/addon"
+	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
+	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
+	"github.com/slipway-k8s/slipway/internal/service/eks/executor"
+	"github.com/slipway-k8s/slipway/internal/service/eks/node"
+	"github.com/slipway-k8s/slipway/internal/service/eks/nodegroup"
+	"github.com/slipway-k8s/slipway/internal/service/iam"
+	"github.com/slipway-k8s/slipway/internal/service/sts"
+	"github.com/slipway-k8s/slipway/internal/store"
+)
+
+// leaseDuration is how long a host may be silent before another takes its clusters.
+const leaseDuration = 10 * time.Second
+
+// schemas lists every package's tables, each after those that it refers to.
+func schemas() []store.Schema {
+	return []store.Schema{
+		api.Schema, journal.Schema, reconcile.Schema, fleet.Schema,
+		iam.Schema, ec2.Schema, autoscaling.Schema,
+		eksapi.Schema, cluster.Schema, access.Schema, node.Schema, nodegroup.Schema, addon.Schema,
+	}
+}
+
+// services is everything that the server runs.
+type services struct {
+	journal *journal.Journal
+	agent   *agent.Agent
+	images  *image.Store
+	gateway *gateway.Gateway
+	calls   api.Calls
+	booter  node.Booter
+
+	iam     *iam.Service
+	sts     *sts.Service
+	ec2     *ec2.Service
+	scaling *autoscaling.Service
+
+	clients *executor.Clients
+	access  *access.Service
+	nodes   *node.Service
+
+	apis  []api.Service
+	loops []func(context.Context)
+}
+
+// wire makes the services from the bottom up. It starts nothing.
+func (s *server) wire() (err error) {
+	s.journal = journal.New(s.db, s.Log)
+	for _, step := range []func() error{s.wireHost, s.wireIdentity, s.wireCompute, s.wireEKS} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	s.gateway, err = gateway.New(gateway.Config{DB: s.db, Now: s.clock.Now, Identities: s.iam, Journal: s.journal, Log: s.Log, Services: s.apis})
+	return err
+}
+
+func (s *server) wireHost() (err error) {
+	s.agent = agent.New(agent.Config{
+		DB: s.db, Dir: s.dir.Path, InstallationID: s.installation.id, Components: s.Components, Log: s.Log,
+		ServerCA: s.installation.ca.Cert, ListenHost: s.installation.listening.Addr().String(), ServeNetwork: s.serveNetwork,
+	})
+	s.clients = executor.NewClients(s.db, s.agent, cluster.Directory{})
+	if s.booter.Host, err = worker.MeasureHost(); err != nil {
+		return err
+	}
+	s.images, err = image.Open(image.Options{Dir: s.dir.File(datadir.Images), Cache: s.Components})
+	return err
+}
+
+func (s *server) wireIdentity() error {
+	s.iam = iam.New(iam.Config{IssuerAddress: s.installation.publicAddress()})
+	s.sts = sts.New(sts.Config{IAM: s.iam})
+	s.calls = api.Calls{Authorizer: s.iam, Now: s.clock.Now}
+	s.apis = append(s.apis, s.iam.API(), s.sts.API())
+	return nil
+}
+
+func (s *server) wireCompute() error {
+	s.ec2 = ec2.New(ec2.Config{DB: s.db, Clock: s.clock, Log: s.Log, Booter: s.booter, Profiles: s.iam})
+	s.scaling = autoscaling.New(autoscaling.Config{DB: s.db, Clock: s.clock, Log: s.Log, Calls: s.calls, EC2: s.ec2})
+	s.apis = append(s.apis, s.ec2.API(), s.scaling.API())
+	s.loops = append(s.loops, s.ec2.Run, s.scaling.Run)
+	return nil
+}
+
+func (s *server) wireEKS() error {
+	s.access = access.New(access.Config{
+		DB: s.db, Clock: s.clock, Log: s.Log, Journal: s.journal,
+		IAM: s.iam, Instances: s.ec2, Clients: s.clients, OwnHost: s.installation.ownHost,
+	})
+	s.nodes = node.New(node.Config{
+		DB: s.db, Log: s.Log, Calls: s.calls, EC2: s.ec2, IAM: s.iam, Sessions: s.sts,
+		Booter: s.booter, BootstrapWorker: s.BootstrapWorker,
+	})
+	nodegroups := nodegroup.New(nodegroup.Config{
+		Clock: s.clock, Calls: s.calls, Hosts: s.agent, Obtainable: s.Components.Obtainable,
+		IAM: s.iam, Sessions: s.sts, EC2: s.ec2, Scaling: s.scaling, Access: s.access,
+	})
+	addons, err := addon.New(addon.Config{DB: s.db, Clock: s.clock, Log: s.Log, BundleDir: s.AddonDir})
+	if err != nil {
+		return err
+	}
+	clusters := cluster.New(cluster.Config{
+		Calls: s.calls, Network: s.ec2, Sessions: s.sts, Hosts: s.agent, Obtainable: s.Components.Obtainable,
+		PublicHost: s.installation.publicHost, IssuerBase: "https://" + s.installation.publicAddress(),
+		Hooks: []cluster.Hooks{s.access.Hooks(), nodegroups.Hooks(), addons.Hooks()},
+	})
+	s.apis = append(s.apis, eks.API(clusters, s.access, nodegroups, addons))
+	s.loops = append(s.loops, s.access.Run)
+	s.wireExecutors(
+		[]executor.Task{clusters.Task, s.nodes.BootstrapWorkerTask},
+		[]executor.Task{s.nodes.Task, nodegroups.Task, addons.Task},
+	)
+	return nil
+}
+
+func (s *server) wireExecutors(always, whileServing []executor.Task) {
+	holder := reconcile.NewHolder(s.db, s.installation.hostName, leaseDuration)
+	if s.Database != "" {
+		s.loops = append(s.loops, holder.Beat) // nobody else can open the SQLite file to look
+	}
+	s.loops = append(s.loops, executor.NewManager(executor.Config{
+		DB: s.db, Log: s.Log, Holder: holder, Clusters: cluster.Directory{}, Changed: cluster.Changed, Clients: s.clients,
+		Always: always, WhileServing: whileServing,
+	}).Run)
+}
