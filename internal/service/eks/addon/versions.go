@@ -1,0 +1,135 @@
+package addon
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/pinned"
+	"github.com/slipway-k8s/slipway/internal/service/eks/addon/bundle"
+	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
+	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
+)
+
+// The input and output of DescribeAddonVersions.
+type (
+	VersionsInput struct {
+		AddonName, KubernetesVersion string
+		Types, Publishers, Owners    []string
+		eksapi.Paging
+	}
+	VersionsOutput struct {
+		Addons    []Info `wire:",always"`
+		NextToken string
+	}
+	Info struct {
+		AddonName, Type, Publisher, Owner, DefaultNamespace string
+		AddonVersions                                       []VersionInfo
+	}
+	VersionInfo struct {
+		AddonVersion                                  string
+		Architecture, ComputeTypes                    []string
+		Compatibilities                               []Compatibility
+		RequiresConfiguration, RequiresIAMPermissions bool
+	}
+	Compatibility struct {
+		ClusterVersion   string
+		PlatformVersions []string
+		DefaultVersion   bool
+	}
+)
+
+// The input and output of DescribeAddonConfiguration.
+type (
+	ConfigurationInput struct {
+		AddonName    string `wire:",required"`
+		AddonVersion string `wire:",required"`
+	}
+	ConfigurationOutput struct{ AddonName, AddonVersion, ConfigurationSchema string }
+)
+
+// DescribeAddonVersions lists the add-ons that can be created, each with its newest version first.
+func (s *Service) DescribeAddonVersions(c *api.Call, in VersionsInput) (out VersionsOutput, err error) {
+	if err := c.Authorize("eks:DescribeAddonVersions", "*"); err != nil {
+		return out, err
+	}
+	var infos []Info
+	for _, b := range s.catalog {
+		if info := infoOf(b, in.KubernetesVersion); in.selects(b) && len(info.AddonVersions) > 0 {
+			infos = append(infos, info)
+		}
+	}
+	listing := fmt.Sprintf("DescribeAddonVersions/%q", []any{in.AddonName, in.KubernetesVersion, in.Types, in.Publishers, in.Owners})
+	out.Addons, out.NextToken, err = eksapi.Page(c, listing, in.Paging, infos, func(i Info) string { return i.AddonName })
+	return out, err
+}
+
+func (in VersionsInput) selects(b *bundle.Bundle) bool {
+	among := func(wanted []string, value string) bool { return len(wanted) == 0 || slices.Contains(wanted, value) }
+	return (in.AddonName == "" || in.AddonName == b.Name) && among(in.Types, b.Type) && among(in.Publishers, b.Publisher) && among(in.Owners, b.Owner)
+}
+
+// infoOf describes the versions that fit a Kubernetes version, or any if that is empty.
+func infoOf(b *bundle.Bundle, kubernetes string) Info {
+	info := Info{AddonName: b.Name, Type: b.Type, Publisher: b.Publisher, Owner: b.Owner, DefaultNamespace: b.Namespace}
+	for _, v := range b.Versions {
+		version := VersionInfo{
+			AddonVersion: v.Name, Architecture: []string{runtime.GOARCH}, ComputeTypes: []string{"ec2"},
+			RequiresConfiguration: b.RequiresConfiguration(),
+		}
+		for _, minor := range pinned.MinorNames() {
+			if preferred, _ := b.DefaultVersion(minor); v.Fits(minor) && (kubernetes == "" || kubernetes == minor) {
+				version.Compatibilities = append(version.Compatibilities, Compatibility{minor, []string{"*"}, preferred.Name == v.Name})
+			}
+		}
+		if len(version.Compatibilities) > 0 {
+			info.AddonVersions = append(info.AddonVersions, version)
+		}
+	}
+	return info
+}
+
+// DescribeAddonConfiguration returns the JSON schema of a version's configuration values.
+func (s *Service) DescribeAddonConfiguration(c *api.Call, in ConfigurationInput) (ConfigurationOutput, error) {
+	if err := c.Authorize("eks:DescribeAddonConfiguration", "*"); err != nil {
+		return ConfigurationOutput{}, err
+	}
+	b, err := s.bundleNamed(in.AddonName)
+	if err != nil {
+		return ConfigurationOutput{}, err
+	}
+	if _, ok := b.FindVersion(in.AddonVersion); !ok {
+		return ConfigurationOutput{}, eksapi.InvalidParameter.Errorf("Addon version specified is not supported: %s has no version %.100q.", b.Name, in.AddonVersion)
+	}
+	return ConfigurationOutput{b.Name, in.AddonVersion, b.Schema}, nil
+}
+
+// choose returns the version of this name, or the default one if the name is empty, provided that it fits the cluster.
+func (s *Service) choose(cl cluster.Cluster, name, versionName string) (*bundle.Bundle, bundle.Version, error) {
+	b, err := s.bundleNamed(name)
+	if err != nil {
+		return nil, bundle.Version{}, err
+	}
+	preferred, ok := b.DefaultVersion(cl.Version)
+	if !ok {
+		return nil, bundle.Version{}, eksapi.InvalidParameter.Errorf("Addon specified is not supported: %s has no version for Kubernetes %s.", name, cl.Version)
+	}
+	version, ok := b.FindVersion(cmp.Or(versionName, preferred.Name))
+	if !ok || !version.Fits(cl.Version) {
+		return nil, bundle.Version{}, eksapi.InvalidParameter.Errorf(
+			"Addon version specified is not supported: %s has no version %.100q for Kubernetes %s. Its default there is %s.", name, versionName, cl.Version, preferred.Name)
+	}
+	return b, version, nil
+}
+
+func (s *Service) bundleNamed(name string) (*bundle.Bundle, error) {
+	b := s.catalog[name]
+	if b == nil {
+		return nil, eksapi.InvalidParameter.Errorf("Addon specified is not supported: %.100q is not one of %s.", name, strings.Join(slices.Sorted(maps.Keys(s.catalog)), ", "))
+	}
+	return b, nil
+}
