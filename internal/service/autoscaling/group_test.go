@@ -95,7 +95,7 @@ func TestScalingByRequest(t *testing.T) {
 
 func TestRefusedLaunchIsRecordedAndRetried(t *testing.T) {
 	r := start(t)
-	// A t3.small takes 10 of these 11 addresses, so both subnets are needed and none is left for a third.
+	// A t3.small takes 10 of a /28's 11 addresses, so each subnet holds one.
 	full, free := r.ec2.Subnet(r.vpc, "10.0.1.0/28", "a"), r.ec2.Subnet(r.vpc, "10.0.2.0/28", "b")
 	blocker := r.await(r.create(r.spec("red", 0, 1, full)), "Pending")
 	id := r.create(r.spec("blue", 0, 2, full, free))

@@ -49,8 +49,8 @@ func (*Service) CreateManagedGroup(c *api.Call, m ManagedGroup) (id string, err 
 
 // DeleteManagedGroup returns nil once the group is gone, and DependencyViolation while it is in use.
 func (*Service) DeleteManagedGroup(c *api.Call, id string) error {
-	g, err := groups.find(c, id)
-	if GroupNotFound.Is(err) {
+	g, err := groups.lookUp(c, id)
+	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
 	if err != nil {

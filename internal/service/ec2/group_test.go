@@ -111,6 +111,7 @@ func TestManagedInterfaceHoldsItsGroupAndSubnet(t *testing.T) {
 		s.Do(t, func(c *api.Call) error { return s.EC2.DeleteManagedInterface(c, nic.ID) })
 		s.Do(t, deleteGroup)
 	}
+	s.Do(t, func(c *api.Call) error { return s.EC2.DeleteManagedGroup(c, "") })
 	c.Call("DeleteSubnet", "SubnetId="+subnet)
 	c.Call("DeleteVpc", "VpcId="+vpc)
 }

@@ -149,8 +149,8 @@ func (s *Service) profile(c *api.Call, name string) (id, arn string, err error) 
 
 // Terminate begins to end an instance. It returns nil if that has begun, or the instance is gone.
 func (*Service) Terminate(c *api.Call, id string) error {
-	i, err := instances.find(c, id)
-	if instanceKind.notFound.Is(err) {
+	i, err := instances.lookUp(c, id)
+	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package ec2
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -143,6 +144,13 @@ type describeInstancesInput struct {
 type describeInstancesOutput struct {
 	Reservations []reservationView
 	NextToken    string
+}
+
+func (out *describeInstancesOutput) changing() bool {
+	return slices.ContainsFunc(out.Reservations, func(r reservationView) bool {
+		state := r.Instances[0].State.Name
+		return state == Pending || state == ShuttingDown
+	})
 }
 
 func describeInstances(c *api.Call, in describeInstancesInput) (out describeInstancesOutput, err error) {

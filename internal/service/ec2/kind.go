@@ -95,9 +95,14 @@ func newResources[T any](k kind) resources[T] {
 	return resources[T]{store.NewTable[T](k.table, "id"), k}
 }
 
+// lookUp returns a resource of the caller's scope, or store.ErrNotFound.
+func (r resources[T]) lookUp(c *api.Call, id string) (T, error) {
+	return r.One(c.Tx, "WHERE scope = $1 AND id = $2", c.Scope, id)
+}
+
 // find returns a resource of the caller's scope, or AWS's refusal.
 func (r resources[T]) find(c *api.Call, id string) (T, error) {
-	row, err := r.One(c.Tx, "WHERE scope = $1 AND id = $2", c.Scope, id)
+	row, err := r.lookUp(c, id)
 	if errors.Is(err, store.ErrNotFound) {
 		return row, r.kind.missing(id)
 	}
@@ -111,13 +116,14 @@ func (r resources[T]) read(c *api.Call, action string, ids []string) ([]T, error
 	}
 	rows := make([]T, len(ids))
 	for i, id := range ids {
-		if !strings.HasPrefix(id, r.kind.prefix) {
+		row, err := r.lookUp(c, id)
+		if errors.Is(err, store.ErrNotFound) {
 			return nil, r.kind.absent(id)
 		}
-		var err error
-		if rows[i], err = r.find(c, id); err != nil {
+		if err != nil {
 			return nil, err
 		}
+		rows[i] = row
 	}
 	return rows, nil
 }

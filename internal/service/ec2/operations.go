@@ -52,7 +52,8 @@ func operations() []api.Operation {
 		api.Read(schemas.DescribeTags, schemas.DescribeTagsRequest, schemas.DescribeTagsResult, describeTags),
 
 		api.Read(schemas.DescribeNetworkInterfaces, schemas.DescribeNetworkInterfacesRequest, schemas.DescribeNetworkInterfacesResult, describeNetworkInterfaces),
-		api.Read(schemas.DescribeInstances, schemas.DescribeInstancesRequest, schemas.DescribeInstancesResult, describeInstances),
+		api.WithPending(api.Read(schemas.DescribeInstances, schemas.DescribeInstancesRequest, schemas.DescribeInstancesResult, describeInstances),
+			(*describeInstancesOutput).changing),
 		api.Write(schemas.TerminateInstances, schemas.TerminateInstancesRequest, schemas.TerminateInstancesResult, terminateInstances),
 		api.Read(schemas.DescribeInstanceTypes, schemas.DescribeInstanceTypesRequest, schemas.DescribeInstanceTypesResult, describeInstanceTypes),
 		api.Read(schemas.DescribeInstanceTypeOfferings, schemas.DescribeInstanceTypeOfferingsRequest, schemas.DescribeInstanceTypeOfferingsResult, describeInstanceTypeOfferings),

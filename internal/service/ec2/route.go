@@ -49,7 +49,7 @@ func (in putRouteInput) requested(c *api.Call, action string) (route, error) {
 	if err != nil {
 		return route{}, err
 	}
-	g, err := gateways.One(c.Tx, "WHERE scope = $1 AND id = $2", c.Scope, in.GatewayID)
+	g, err := gateways.lookUp(c, in.GatewayID)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		err = code("InvalidGatewayID.NotFound").Errorf("The gateway ID '%.100s' does not exist", in.GatewayID)
