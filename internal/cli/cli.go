@@ -1,0 +1,73 @@
+// Package cli is the slipway command line.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/slipway-k8s/slipway/internal/cli/privilege"
+	"github.com/slipway-k8s/slipway/internal/cli/terminal"
+	"github.com/slipway-k8s/slipway/internal/host/image/nodesync"
+	"github.com/slipway-k8s/slipway/internal/host/machine"
+	"github.com/slipway-k8s/slipway/internal/kube/worker/cni"
+	"github.com/slipway-k8s/slipway/internal/kube/worker/nodetoken"
+	"github.com/slipway-k8s/slipway/internal/kube/worker/pause"
+)
+
+// errorPrefix starts the sentence with which a command fails.
+const errorPrefix = "slipway: "
+
+// Main runs a command line and returns the exit status.
+func Main(args []string) int {
+	// A machine's PID 1 has its own use for signals.
+	if len(args) == 2 && args[0] == "internal" && args[1] == "machine-init" {
+		return report(os.Stderr, machine.Init())
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	if len(args) >= 2 && args[0] == "internal" {
+		return report(os.Stderr, runInternal(ctx, args[1], args[2:]))
+	}
+	return report(os.Stderr, newApp(privilege.Current(), args).run(ctx))
+}
+
+// runInternal runs the commands that Slipway alone calls, mostly inside machines and pods.
+// They bypass the flags and the SLIPWAY_ variables.
+func runInternal(ctx context.Context, name string, args []string) error {
+	switch name {
+	case "pause":
+		return pause.Run(ctx)
+	case "sync-images":
+		return nodesync.Run(ctx)
+	case "node-token":
+		return nodetoken.Run(ctx, args, os.Stdout)
+	case "install-cni":
+		return cni.Install(ctx)
+	case privilege.HandoffCommand:
+		ctx, handoff, err := privilege.Receive(ctx, os.Stdin)
+		if err != nil {
+			return err
+		}
+		a := newApp(handoff.User, args)
+		a.handedOff, a.detached = true, handoff.Detached
+		return a.run(ctx)
+	}
+	return fmt.Errorf("%q is not an internal command", name)
+}
+
+func report(stderr io.Writer, err error) int {
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[privilege.ExitStatus](err); ok {
+		return int(status)
+	}
+	_, _ = fmt.Fprintln(stderr, errorPrefix+terminal.Text(err.Error()))
+	return 1
+}

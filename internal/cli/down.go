@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/slipway-k8s/slipway/internal/server"
+)
+
+func (a *app) downCommand() *cobra.Command {
+	var purge bool
+	cmd := &cobra.Command{
+		Use:   "down",
+		Short: "Stop the server and every machine; the next up boots them from their disks",
+		Args:  arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.asRoot(cmd.Context(), "stopping machines needs root", func() error { return a.down(purge) })
+		},
+	}
+	cmd.Flags().BoolVar(&purge, "purge", false, "also delete the state, the disks and this user's keys for them")
+	return cmd
+}
+
+func (a *app) down(purge bool) error {
+	_, err := os.Lstat(a.dataDir)
+	done := "Stopped the server and every machine of %s.\n"
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		done = "There is nothing to stop: %s does not exist.\n"
+	case purge:
+		done = "Stopped everything and deleted the state in %s.\n"
+	}
+	// This comes first because an ephemeral server takes its directory with it, which Down would make again.
+	if err := server.Stop(a.dataDir); err != nil {
+		return err
+	}
+	if purge {
+		err = a.purge()
+	} else {
+		err = server.Down(a.dataDir, false)
+	}
+	if err != nil {
+		return err
+	}
+	return a.printf(done, a.dataDir)
+}
+
+func (a *app) purge() error {
+	if err := server.Down(a.dataDir, true); err != nil {
+		return err
+	}
+	return a.removeClientDir()
+}
+
+func (a *app) removeClientDir() error {
+	dir, err := a.clientDir()
+	if err != nil {
+		return err
+	}
+	return dir.Remove()
+}

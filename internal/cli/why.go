@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/slipway-k8s/slipway/internal/operator"
+)
+
+func (a *app) whyCommand() *cobra.Command {
+	var asJSON bool
+	return jsonFlag(&cobra.Command{
+		Use:   "why [REQUEST-ID]",
+		Short: "Explain a denial; with no id, the latest",
+		Args:  arguments(0, 1),
+		RunE: a.operate(func(ctx context.Context, client *operator.Client, args []string) error {
+			denial, err := client.Why(ctx, optional(args, 0, ""))
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return a.printJSON(denial)
+			}
+			return a.printDenial(denial)
+		}),
+	}, &asJSON)
+}
+
+func (a *app) printDenial(d operator.Denial) error {
+	err := a.printTable([][]string{
+		{"Request", d.RequestID},
+		{"Time", d.Time.Format(time.RFC3339)},
+		{"Caller", either(d.Caller == "", "not identified", d.Caller)},
+		{"Call", d.Service + ":" + d.Operation},
+		{"Answer", d.ErrorCode + ": " + d.Message},
+	})
+	if err != nil || d.Explanation == "" {
+		return err
+	}
+	return a.printf("\n%s\n", strings.TrimRight(d.Explanation, "\n"))
+}
