@@ -1,0 +1,63 @@
+export CGO_ENABLED := 0
+
+# Tests make namespaces and cgroups, so each test program runs as root; the compiler does not.
+GO_TEST := go test -exec "'$(CURDIR)/scripts/as-root'"
+# The end-to-end tests drive the programs that `make` built instead of building their own.
+E2E_TEST := SLIPWAYTEST_BIN="$(CURDIR)/bin" $(GO_TEST) -count=1 -p 1
+ALL_TAGS := slow,cgroup2
+
+# The steps of one target compete for the same cores and caches.
+.NOTPARALLEL:
+.PHONY: up build test test-all lint test-unit test-e2e test-slow test-postgres test-race test-cgroup2 bench host-tools test-tools
+
+## up: build Slipway and make a cluster. ARGS="demo --nodes 2" passes arguments on.
+up: host-tools build
+	bin/slipway up $(ARGS)
+
+build:
+	go build -o bin/ ./cmd/slipway
+
+## test: what CI runs.
+test: lint test-unit test-e2e
+
+## test-all: adds the slow tests, the services on PostgreSQL, the race detector and cgroup v2.
+test-all: lint test-unit test-slow test-postgres test-race test-cgroup2
+
+lint:
+	scripts/install-clients golangci-lint
+	.tools/bin/golangci-lint run --build-tags $(ALL_TAGS) ./...
+	go vet -tags $(ALL_TAGS) ./...
+
+# The store's own tests run on both SQLite and PostgreSQL.
+test-unit: test-tools
+	$(GO_TEST) -timeout 15m ./cmd/... ./internal/...
+
+test-e2e: test-tools
+	$(E2E_TEST) -timeout 25m ./test/...
+
+test-slow: test-tools
+	$(E2E_TEST) -timeout 90m -tags slow ./...
+
+test-postgres: test-tools
+	SLIPWAYTEST_ENGINE=postgres $(GO_TEST) -count=1 -timeout 30m ./internal/...
+
+test-race: test-tools
+	scripts/install-host-tools gcc
+	CGO_ENABLED=1 $(GO_TEST) -race -timeout 60m ./internal/...
+
+test-cgroup2: test-tools
+	$(E2E_TEST) -timeout 90m -tags cgroup2 ./test/cgroup2
+
+bench: test-tools
+	SLIPWAYTEST_BIN="$(CURDIR)/bin" go run -exec "'$(CURDIR)/scripts/as-root'" ./test/bench $(ARGS)
+
+host-tools:
+	@scripts/install-host-tools mount nft
+
+# Tests have no route out, so all that they need is fetched here.
+test-tools: host-tools build
+	@scripts/install-host-tools sudo initdb
+	@scripts/install-clients aws
+	go mod download
+	go build -o bin/ ./test/testapp
+	bin/slipway components install
