@@ -4,6 +4,7 @@ package drain
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,8 +17,6 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/kube/client"
 )
-
-var evictions = client.NewKind[policyv1.Eviction](corev1.SchemeGroupVersion, "pods", "Eviction")
 
 // Cordon keeps new pods and load balancers away from a node. It fails with a conflict if the node has changed since it was read.
 func Cordon(ctx context.Context, kube *client.Client, node *corev1.Node) error {
@@ -74,11 +73,17 @@ func nextToEvict(pods []*corev1.Pod) []*corev1.Pod {
 }
 
 func evict(ctx context.Context, kube *client.Client, pod *corev1.Pod) error {
-	_, err := evictions.In(kube, pod.Namespace).Create(ctx, &policyv1.Eviction{
-		TypeMeta:      metav1.TypeMeta{APIVersion: policyv1.SchemeGroupVersion.String(), Kind: evictions.Name},
+	eviction, err := json.Marshal(policyv1.Eviction{
+		TypeMeta:      metav1.TypeMeta{APIVersion: policyv1.SchemeGroupVersion.String(), Kind: "Eviction"},
 		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
 		DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID}},
-	}, "eviction")
+	})
+	if err != nil {
+		return err
+	}
+	// Left to itself, the client would sleep through a budget's Retry-After.
+	err = kube.REST.Post().AbsPath("/api/v1").Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
+		SetHeader("Content-Type", "application/json").Body(eviction).MaxRetries(0).Do(ctx).Error()
 	gone, refused := apierrors.IsNotFound(err) || apierrors.IsConflict(err), apierrors.IsTooManyRequests(err)
 	if err == nil || gone || refused {
 		return nil
