@@ -22,6 +22,8 @@ type instanceTypeView struct {
 		MaximumNetworkCards, DefaultNetworkCardIndex        int
 		EFASupported                                        bool
 	}
+	// Terraform takes a type that lacks either of these for one that does not exist.
+	EBSInfo, PlacementGroupInfo struct{}
 }
 
 func (t InstanceType) isT2() bool { return strings.HasPrefix(t.Name, "t2.") }
