@@ -18,6 +18,7 @@ const (
 	Images   = "images"
 	Registry = "registry"
 	Log      = "server.log"
+	Profile  = "profile.json" // how `slipway up` finds a server that somebody else started
 
 	machines     = "machines" // the host agent's
 	lockFile     = "lock"
@@ -27,7 +28,7 @@ const (
 )
 
 // The marks go last, so that an interrupted purge can be repeated.
-var contents = []string{machines, Images, Registry, Database, Database + "-wal", Database + "-shm", Log, Log + ".1", newIDFile, idFile, lockFile}
+var contents = []string{machines, Images, Registry, Database, Database + "-wal", Database + "-shm", Log, Log + ".1", Profile, newIDFile, idFile, lockFile}
 
 // Dir is a data directory that this process holds.
 type Dir struct {

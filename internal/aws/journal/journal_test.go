@@ -1,0 +1,31 @@
+package journal
+
+import (
+	"errors"
+	"log/slog"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/slipway-k8s/slipway/internal/store"
+	"github.com/slipway-k8s/slipway/internal/store/storetest"
+	"github.com/slipway-k8s/slipway/internal/testenv"
+)
+
+func TestMain(m *testing.M) { testenv.Main(m) }
+
+func TestTheNewestRecordsAreKeptWhateverTheirText(t *testing.T) {
+	j := New(storetest.Open(t, Schema), slog.New(slog.DiscardHandler))
+	for i := range 5 {
+		j.Queue(Record{RequestID: strconv.Itoa(i), RecordedAt: time.Unix(int64(i+1), 0), UserAgent: "a\x00b\xff"})
+	}
+	if err := errors.Join(j.flush(t.Context()), j.trim(t.Context(), 2)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := j.Find(t.Context(), "2"); !errors.Is(err, store.ErrNotFound) {
+		t.Errorf("an old record: %v", err)
+	}
+	if r, err := j.Find(t.Context(), "3"); err != nil || r.UserAgent != "ab?" {
+		t.Errorf("a new record: %+v, %v", r, err)
+	}
+}
