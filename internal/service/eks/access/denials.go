@@ -15,20 +15,23 @@ import (
 )
 
 // stage is where the API server turns a request away, in the journal's words.
-type stage struct{ operation, code string }
+type stage struct{ operation, code, message string }
 
 var (
-	authentication = stage{"Authenticate", "Unauthorized"}
-	authorization  = stage{"Authorize", "Forbidden"}
+	authentication = stage{"Authenticate", "Unauthorized", "The cluster did not accept the token."}
+	authorization  = stage{"Authorize", "Forbidden", "The cluster did not allow the request."}
 )
 
 // sighting describes a refusal of a caller. The explanation is made only if it is journaled.
 func (s *Service) sighting(cl cluster.Cluster, at stage, id identity, subject string, explain func() string) denial.Sighting {
-	record := journal.Record{Time: s.config.Clock.Now(), Scope: cl.Scope, Service: "kubernetes", Operation: at.operation, ErrorCode: at.code}
+	record := journal.Record{
+		Time: s.config.Clock.Now(), Scope: cl.Scope, Service: "kubernetes", Operation: at.operation, ErrorCode: at.code, ErrorMessage: at.message,
+	}
 	record.SetCaller(id.principal)
 	record.CallerKind = cmp.Or(record.CallerKind, api.Anonymous)
+	record.CallerARN = cmp.Or(record.CallerARN, printable(id.username))
 	return denial.Sighting{
-		Key: denial.Key{Cluster: cl.ID, Caller: cmp.Or(id.principal.ARN, id.username), Subject: subject},
+		Key: denial.Key{Cluster: cl.ID, Caller: record.CallerARN, Subject: subject},
 		At:  time.Now(),
 		Record: func() journal.Record {
 			record.Explanation = explain()

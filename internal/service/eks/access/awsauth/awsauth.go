@@ -4,11 +4,13 @@ package awsauth
 import (
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -76,11 +78,13 @@ func (c Config) Find(canonicalARN, account string) (Mapping, bool) {
 }
 
 // Canonical drops the path from a role's ARN, since a session does not tell its role's path.
-func Canonical(arn string) string {
-	if account, rest, ok := strings.Cut(arn, ":role/"); ok {
-		return account + ":role/" + rest[strings.LastIndex(rest, "/")+1:]
+func Canonical(principalARN string) string {
+	parsed, err := arn.Parse(principalARN)
+	if err != nil || !strings.HasPrefix(parsed.Resource, "role/") {
+		return principalARN
 	}
-	return arn
+	parsed.Resource = "role/" + path.Base(parsed.Resource)
+	return parsed.String()
 }
 
 func parseAccounts(text string) (map[string]int, error) {
