@@ -46,6 +46,8 @@ test-race: test-tools
 	CGO_ENABLED=1 $(GO_TEST) -race -timeout 60m ./internal/...
 
 test-cgroup2: test-tools
+	@scripts/install-host-tools qemu-system-x86_64 mmdebstrap mke2fs
+	scripts/as-root scripts/build-test-vm
 	$(E2E_TEST) -timeout 90m -tags cgroup2 ./test/cgroup2
 
 bench: test-tools
