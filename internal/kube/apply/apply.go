@@ -10,7 +10,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"slices"
 	"strconv"
 	"sync"
@@ -70,7 +69,7 @@ func (c *Cluster) Check(ctx context.Context, objects []*Object, policy Policy) e
 			_, err := c.send(ctx, t, o, policy, metav1.DryRunAll)
 			return err
 		})
-		if errors.Is(err, ErrUnknownKind) || apierrors.IsNotFound(err) {
+		if missing(err) {
 			return nil
 		}
 		return err

@@ -3,6 +3,7 @@ package apply
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -40,15 +41,25 @@ var unauthorized = regexp.MustCompile(`is forbidden: User ".*" cannot \w+ resour
 // Rejected reports whether the cluster judged one of the objects and turned it down,
 // by validation or by admission. Sending it again would not help.
 func Rejected(err error) bool {
-	failures, _ := errors.AsType[Errors](err)
-	for _, f := range failures {
-		message := f.Err.Error()
-		if apierrors.IsInvalid(f.Err) || apierrors.IsBadRequest(f.Err) || apierrors.IsRequestEntityTooLargeError(f.Err) ||
-			apierrors.IsForbidden(f.Err) && !unauthorized.MatchString(message) ||
+	return anyFailure(err, func(err error) bool {
+		return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) ||
+			apierrors.IsForbidden(err) && !unauthorized.MatchString(err.Error()) ||
 			// The API server reports a field that its kind does not have as its own failure.
-			strings.Contains(message, "failed to create typed patch object") {
-			return true
-		}
-	}
-	return false
+			strings.Contains(err.Error(), "failed to create typed patch object")
+	})
+}
+
+// WebhookDown reports whether a write failed because one of the user's admission webhooks does not answer.
+func WebhookDown(err error) bool {
+	return anyFailure(err, func(err error) bool { return strings.Contains(err.Error(), "failed calling webhook") })
+}
+
+// Missing reports whether the cluster lacks an object's namespace or kind.
+func Missing(err error) bool { return anyFailure(err, missing) }
+
+func missing(err error) bool { return errors.Is(err, ErrUnknownKind) || apierrors.IsNotFound(err) }
+
+func anyFailure(err error, matches func(error) bool) bool {
+	failures, _ := errors.AsType[Errors](err)
+	return slices.ContainsFunc(failures.Unwrap(), matches)
 }

@@ -133,7 +133,7 @@ func (a addon) settle(next step, cause Issue) verdict {
 // kept reports on an add-on at rest. A cluster that cannot be asked says nothing about its pods.
 func (a addon) kept(seen outcome) addon {
 	switch {
-	case permanent(seen.err):
+	case seen.err != nil && issueOf(seen.err).Code != clusterUnreachable:
 		a.Status, a.Issue = Degraded, issueOf(seen.err)
 	case seen.err == nil && seen.health.State != apply.Unobserved:
 		a = a.reporting(seen.health)

@@ -60,14 +60,14 @@ func (inv inventory) surplus(name string, manifest []*apply.Object) []apply.Ref 
 	return slices.DeleteFunc(inv.managedBy(name), func(r apply.Ref) bool { return slices.ContainsFunc(refsOf(manifest), r.Same) })
 }
 
-// rival returns an object of the manifest that another add-on manages.
-func (inv inventory) rival(name string, manifest []*apply.Object) (entry, bool) {
+// checkClaim refuses a manifest with an object that another add-on manages.
+func (inv inventory) checkClaim(name string, manifest []*apply.Object) error {
 	for _, e := range inv {
 		if e.Addon != name && e.Custody == managed && slices.ContainsFunc(refsOf(manifest), e.ref().Same) {
-			return e, true
+			return rivalError{e}
 		}
 	}
-	return entry{}, false
+	return nil
 }
 
 func refsOf(objects []*apply.Object) []apply.Ref {

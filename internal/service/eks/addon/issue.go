@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/slipway-k8s/slipway/internal/kube/apply"
 	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
 )
@@ -45,9 +43,9 @@ func issueOf(err error) Issue {
 	switch {
 	case conflicting(err):
 		return newIssue(configurationConflict, "Conflicts found when trying to apply. Will not continue due to resolve conflicts mode. Conflicts: "+err.Error(), refs...)
-	case apply.Rejected(err):
+	case apply.Rejected(err) || apply.WebhookDown(err):
 		return newIssue(admissionDenied, err.Error(), refs...)
-	case errors.Is(err, apply.ErrUnknownKind) || apierrors.IsNotFound(err):
+	case apply.Missing(err):
 		return newIssue(resourceNotFound, err.Error(), refs...)
 	}
 	return newIssue(clusterUnreachable, err.Error(), refs...)

@@ -1,6 +1,7 @@
 package addon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -86,6 +87,13 @@ func report(tx *store.Tx, p pass, v verdict) error {
 		return executor.ErrOutdated
 	} else if err != nil {
 		return err
+	}
+	if p.addon.Step == checking && a.Step == applying {
+		// Another add-on may have claimed an object during the dry run. The next pass reports that.
+		inv, err := inventoryOf(tx, a.ClusterID)
+		if err = cmp.Or(err, inv.checkClaim(a.Name, p.wanted)); err != nil {
+			return err
+		}
 	}
 	for _, h := range p.handovers {
 		if err := record(tx, a.ClusterID, a.Name, h.refs, h.to); err != nil {

@@ -39,13 +39,12 @@ func (r *reconciler) attempt(ctx context.Context, p *pass) error {
 		}
 		r.stamped.Store(a.ID, true)
 	}
-	if err := r.act(ctx, p, owned); err != nil {
+	selections, err := r.selectObjects(ctx, owned, a.Name)
+	if err != nil {
 		return err
 	}
-	selections, err := r.selectObjects(ctx, owned, a.Name)
-	if err == nil {
-		r.watches.set(ctx, a.Name, append(selections, selectPods(p.health.Pods)...))
-	}
+	err = r.act(ctx, p, owned)
+	r.watches.set(ctx, a.Name, append(selections, selectPods(p.health.Pods)...))
 	return err
 }
 
@@ -54,9 +53,9 @@ func (r *reconciler) act(ctx context.Context, p *pass, owned []apply.Ref) (err e
 	case checking:
 		return r.check(ctx, p)
 	case applying:
-		return r.deliver(ctx, p, p.addon.Resolve.policy())
+		_, err = r.deliver(ctx, p, p.addon.Resolve.policy())
 	case reverting:
-		return r.deliver(ctx, p, apply.Preserve)
+		_, err = r.deliver(ctx, p, apply.Preserve)
 	case awaiting, awaitingPrior, keeping:
 		return r.keep(ctx, p)
 	case removing:
@@ -72,8 +71,8 @@ func (r *reconciler) act(ctx context.Context, p *pass, owned []apply.Ref) (err e
 // self-managed copy. An add-on whose first check fails owns nothing, so deleting it removes nothing.
 func (r *reconciler) check(ctx context.Context, p *pass) error {
 	name := p.addon.Name
-	if e, ok := p.inventory.rival(name, p.wanted); ok {
-		return rivalError{e}
+	if err := p.inventory.checkClaim(name, p.wanted); err != nil {
+		return err
 	}
 	if err := r.cluster.Check(ctx, p.wanted, p.addon.Resolve.policy()); err != nil {
 		return err
@@ -83,21 +82,24 @@ func (r *reconciler) check(ctx context.Context, p *pass) error {
 	return nil
 }
 
-func (r *reconciler) deliver(ctx context.Context, p *pass, policy apply.Policy) error {
-	// The namespace may hold the user's objects too, so the add-on never owns it.
+func (r *reconciler) deliver(ctx context.Context, p *pass, policy apply.Policy) ([]*apply.Object, error) {
+	live, err := r.cluster.Apply(ctx, p.wanted, policy)
+	if !apply.Missing(err) {
+		return live, err
+	}
+	// The namespace may come to hold the user's objects too, so the add-on never owns it.
 	namespace := &apply.Object{Object: map[string]any{"apiVersion": "v1", "kind": "Namespace"}}
 	namespace.SetName(p.addon.Namespace)
 	if err := r.cluster.Create(ctx, []*apply.Object{namespace}); err != nil {
-		return err
+		return nil, err
 	}
-	_, err := r.cluster.Apply(ctx, p.wanted, policy)
-	return err
+	return r.cluster.Apply(ctx, p.wanted, policy)
 }
 
 // keep repairs drift and looks at the pods. What the manifest has dropped
 // goes only once a rollback can no longer need it.
 func (r *reconciler) keep(ctx context.Context, p *pass) error {
-	live, err := r.cluster.Apply(ctx, p.wanted, apply.Preserve)
+	live, err := r.deliver(ctx, p, apply.Preserve)
 	if err != nil {
 		return err
 	}
