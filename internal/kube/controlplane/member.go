@@ -4,6 +4,7 @@ package controlplane
 
 import (
 	"net/netip"
+	"time"
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/kube/pki"
@@ -12,6 +13,9 @@ import (
 
 // Port is where a member serves the Kubernetes API.
 const Port = 443
+
+// MaxTokenLifetime is the longest that a service account token can be requested for, as on EKS.
+const MaxTokenLifetime = 24 * time.Hour
 
 const (
 	// ExtraPrefix starts every user extra that Slipway trusts. Nobody may impersonate one.
@@ -25,6 +29,7 @@ const (
 const (
 	TokenReviewPath  = "/machine/v1/token-review" //nolint:gosec // a path, not a secret
 	AccessReviewPath = "/machine/v1/access-review"
+	AdmissionPath    = "/machine/v1/admission"
 )
 
 // The programs of a member.

@@ -34,11 +34,19 @@ type Credentials struct {
 	AccessKeyID     string `json:"accessKeyId"`
 	SecretAccessKey string `json:"secretAccessKey"`
 	SessionToken    string `json:"sessionToken"`
+
+	RoleName   string    `json:"roleName"`
+	Expiration time.Time `json:"expiration"`
 }
+
+var thisMachine = machine{fleet.ServerURL, fleet.ServerCAPath, fleet.CredentialPath}
+
+// Fetch asks the server for a new session of the role of the instance that it runs on.
+func Fetch(ctx context.Context) (Credentials, error) { return thisMachine.fetch(ctx) }
 
 // Run takes a Region and a cluster's name, and writes an ExecCredential.
 func Run(ctx context.Context, args []string, stdout io.Writer) error {
-	return machine{fleet.ServerURL, fleet.ServerCAPath, fleet.CredentialPath}.run(ctx, args, stdout)
+	return thisMachine.run(ctx, args, stdout)
 }
 
 type machine struct{ serverURL, serverCAPath, credentialPath string }

@@ -27,7 +27,7 @@ func newMachine(t *testing.T, bearer string) machine {
 			http.Error(w, "no such machine", http.StatusUnauthorized)
 			return
 		}
-		_ = json.NewEncoder(w).Encode(Credentials{"ASIAEXAMPLE", "secret", "session"})
+		_ = json.NewEncoder(w).Encode(Credentials{AccessKeyID: "ASIAEXAMPLE", SecretAccessKey: "secret", SessionToken: "session"})
 	}))
 	t.Cleanup(server.Close)
 	m := machine{server.URL, filepath.Join(t.TempDir(), "ca"), filepath.Join(t.TempDir(), "credential")}

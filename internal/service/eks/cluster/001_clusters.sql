@@ -45,7 +45,9 @@ CREATE TABLE eks_signing_keys (
     cluster_id  TEXT NOT NULL REFERENCES eks_clusters (id) ON DELETE CASCADE,
     serial      BIGINT NOT NULL,
     private_key BLOB NOT NULL,
+    public_key  BLOB NOT NULL,
     created_at  BIGINT NOT NULL,
+    replaced_at BIGINT NOT NULL,
     PRIMARY KEY (cluster_id, serial)
 );
 

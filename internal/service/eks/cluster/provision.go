@@ -15,7 +15,7 @@ import (
 
 // addMember gives a new cluster its signing key, its member and its endpoint, in one transaction.
 func (r *reconciler) addMember(ctx context.Context, cl Cluster) error {
-	key, err := pki.NewSigningKey()
+	key, err := newSigningKey(cl.ID, 1, r.Calls.Now())
 	if err != nil {
 		return err
 	}
@@ -31,7 +31,7 @@ func (r *reconciler) addMember(ctx context.Context, cl Cluster) error {
 		} else if err != nil {
 			return err
 		}
-		if err := signingKeys.Insert(tx, signingKey{ClusterID: cl.ID, Serial: 1, PrivateKey: key, CreatedAt: c.Now}); err != nil {
+		if err := signingKeys.Insert(tx, key); err != nil {
 			return err
 		}
 		return r.launch(tx, *cl, Member{ID: "cp-" + api.RandomHex(17), ClusterID: cl.ID, InterfaceID: eni.ID, Address: eni.Address})

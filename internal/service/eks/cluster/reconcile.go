@@ -197,6 +197,10 @@ func (r *reconciler) watchHealth(ctx context.Context, cl Cluster, m Member) (tim
 	again := unhealthyPoll
 	if seen.healthy() {
 		again = healthyPoll
+		// A control plane that is in trouble is not also restarted.
+		if err := r.rotateKey(ctx, cl, m); err != nil {
+			return 0, err
+		}
 	}
 	// A changed message alone is not announced, or an outage would be probed without a pause.
 	if health := seen.health(); health.code == cl.IssueCode && health.message != cl.IssueMessage {

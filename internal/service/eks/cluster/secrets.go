@@ -3,7 +3,6 @@ package cluster
 import (
 	"crypto/rand"
 	"errors"
-	"time"
 
 	"github.com/slipway-k8s/slipway/internal/kube/pki"
 	"github.com/slipway-k8s/slipway/internal/store"
@@ -19,18 +18,7 @@ type secrets struct {
 	EtcdCAKey   []byte `db:"etcd_ca_key"`
 }
 
-// signingKey signs a cluster's service account tokens.
-type signingKey struct {
-	ClusterID  string    `db:"cluster_id"`
-	Serial     int64     `db:"serial"`
-	PrivateKey []byte    `db:"private_key"`
-	CreatedAt  time.Time `db:"created_at"`
-}
-
-var (
-	clusterSecrets = store.NewTable[secrets]("eks_cluster_secrets", "cluster_id")
-	signingKeys    = store.NewTable[signingKey]("eks_signing_keys", "cluster_id", "serial")
-)
+var clusterSecrets = store.NewTable[secrets]("eks_cluster_secrets", "cluster_id")
 
 // newSecrets makes a cluster's three authorities. It also returns the certificate that clients trust.
 func newSecrets(clusterID string) (secrets, []byte, error) {
