@@ -28,7 +28,6 @@ registry = { config_path = %q }
 [plugins."io.containerd.cri.v1.runtime"]
 restrict_oom_score_adj = true
 disable_apparmor = true
-enable_cdi = false
 cni = { bin_dirs = [%q], conf_dir = %q, use_internal_loopback = true }
 `
 

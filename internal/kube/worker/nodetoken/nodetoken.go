@@ -44,6 +44,9 @@ var thisMachine = machine{fleet.ServerURL, fleet.ServerCAPath, fleet.CredentialP
 // Fetch asks the server for a new session of the role of the instance that it runs on.
 func Fetch(ctx context.Context) (Credentials, error) { return thisMachine.fetch(ctx) }
 
+// Client returns a client that trusts the server of the machine that it runs on.
+func Client() (*http.Client, error) { return thisMachine.client() }
+
 // Run takes a Region and a cluster's name, and writes an ExecCredential.
 func Run(ctx context.Context, args []string, stdout io.Writer) error {
 	return thisMachine.run(ctx, args, stdout)

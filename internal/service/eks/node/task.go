@@ -20,11 +20,22 @@ import (
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
-const providerPrefix = "aws:///"
+const (
+	providerPrefix = "aws:///"
+	startPoll      = 200 * time.Millisecond
+)
 
 // Task signs for the cluster's kubelets, and removes the Nodes of instances that are gone.
 // It runs while the cluster is serving.
 func (s *Service) Task(ctx context.Context, e *executor.Executor) {
+	// Watches that began before the API server answers would be deep in their backoff by the time it does.
+	for !answers(ctx, e.Kube) {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(startPoll):
+		}
+	}
 	controller := reconcile.New(reconcile.Config{
 		Name: "nodes", DB: e.DB, Log: e.Log,
 		Keys:          func(*store.Tx) ([]string, error) { return []string{e.ClusterID}, nil },
@@ -37,6 +48,11 @@ func (s *Service) Task(ctx context.Context, e *executor.Executor) {
 	watches.Go(func() { client.SigningRequests.In(e.Kube, "").Watch(ctx, metav1.ListOptions{}, wake) })
 	watches.Go(func() { client.Nodes.In(e.Kube, "").Watch(ctx, metav1.ListOptions{}, wake) })
 	controller.Run(ctx)
+}
+
+func answers(ctx context.Context, kube *client.Client) bool {
+	_, err := client.Nodes.In(kube, "").List(ctx, metav1.ListOptions{Limit: 1})
+	return err == nil
 }
 
 // keepNodes reads the workers last, so that it knows every one which had made a request or a Node.

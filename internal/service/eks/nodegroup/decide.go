@@ -86,6 +86,9 @@ func (v view) deadline(w workerView) time.Time {
 
 func (v view) health() health {
 	var h health
+	if v.staying() > v.Desired {
+		return h // Auto Scaling has yet to choose which go, and may choose those in trouble
+	}
 	if v.LaunchFailure != nil {
 		h.issues, h.fatal = []issue{*v.LaunchFailure}, true
 	}
@@ -107,6 +110,15 @@ func (v view) health() health {
 	}
 	h.settled = ready == v.Desired && ready == len(v.Workers)
 	return h
+}
+
+func (v view) staying() (count int) {
+	for _, w := range v.Workers {
+		if !w.Leaving {
+			count++
+		}
+	}
+	return count
 }
 
 // add names all the instances with one problem in one issue.

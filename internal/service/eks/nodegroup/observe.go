@@ -133,15 +133,18 @@ func (r *reconciler) listNodes(ctx context.Context, s snapshot) (map[string]*cor
 	if !s.cluster.Serving() {
 		return nil, fmt.Errorf("the cluster is %s", s.cluster.Status)
 	}
-	r.watchNodes()
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	all, err := client.Nodes.In(r.executor.Kube, "").List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	r.watchNodes()
 	nodes := map[string]*corev1.Node{}
 	for _, n := range all {
 		nodes[node.InstanceID(n)] = n
 	}
-	return nodes, err
+	return nodes, nil
 }
 
 // gather makes do with what the host can tell.
