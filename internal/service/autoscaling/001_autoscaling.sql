@@ -17,6 +17,7 @@ CREATE TABLE autoscaling_groups (
     tags             TEXT NOT NULL,
     created          BIGINT NOT NULL,
     deleting         BOOLEAN NOT NULL,
+    increases        BIGINT NOT NULL,
     failures         BIGINT NOT NULL,
     failure_code     TEXT NOT NULL,
     failure_message  TEXT NOT NULL,

@@ -32,6 +32,9 @@ func setDesiredCapacity(c *api.Call, in setDesiredCapacityInput) (out api.None, 
 	if in.HonorCooldown {
 		return out, api.NotBuilt("HonorCooldown")
 	}
+	if in.DesiredCapacity > g.Desired {
+		g.Increases++
+	}
 	return out, g.resize(c.Tx, g.Min, g.Max, in.DesiredCapacity)
 }
 

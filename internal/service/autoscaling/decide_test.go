@@ -24,7 +24,7 @@ func groupOf(desired int) groupRow {
 
 // memberAt makes a member that was launched n seconds after noon.
 func memberAt(n int, place placement, lifecycle LifecycleState, state ec2.State) sightedMember {
-	return sightedMember{memberRow{Member: Member{strconv.Itoa(n), lifecycle}, placement: place, Launched: noon.Add(time.Duration(n) * time.Second)}, state}
+	return sightedMember{memberRow{Member: Member{strconv.Itoa(n), lifecycle, place.SubnetID, place.Zone, 0, noon.Add(time.Duration(n) * time.Second)}}, state}
 }
 
 func TestNextStep(t *testing.T) {

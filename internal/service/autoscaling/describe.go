@@ -16,14 +16,15 @@ func (g groupRow) templateView(version int) templateView {
 }
 
 type memberView struct {
-	Member
+	InstanceID                                   string
+	LifecycleState                               LifecycleState
 	InstanceType, AvailabilityZone, HealthStatus string
 	LaunchTemplate                               templateView
 	ProtectedFromScaleIn                         bool
 }
 
 func (g groupRow) memberView(m memberRow, healthy, unhealthy string) memberView {
-	v := memberView{Member: m.Member, InstanceType: m.InstanceType, AvailabilityZone: m.Zone, HealthStatus: healthy, LaunchTemplate: g.templateView(m.TemplateVersion)}
+	v := memberView{InstanceID: m.InstanceID, LifecycleState: m.LifecycleState, InstanceType: m.InstanceType, AvailabilityZone: m.Zone, HealthStatus: healthy, LaunchTemplate: g.templateView(m.TemplateVersion)}
 	if !m.Healthy {
 		v.HealthStatus = unhealthy
 	}

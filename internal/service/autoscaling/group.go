@@ -43,9 +43,10 @@ type groupRow struct {
 	ID    string    `db:"id"`
 	Scope api.Scope `db:"scope"`
 	Spec
-	Zones    []string  `db:"zones"` // of each of SubnetIDs
-	Created  time.Time `db:"created"`
-	Deleting bool      `db:"deleting"`
+	Zones     []string  `db:"zones"` // of each of SubnetIDs
+	Created   time.Time `db:"created"`
+	Deleting  bool      `db:"deleting"`
+	Increases int       `db:"increases"`
 	setback
 }
 
@@ -64,8 +65,11 @@ func (g groupRow) save(tx *store.Tx) error {
 type Group struct {
 	ID, Name          string
 	Min, Max, Desired int
-	Instances         []Member // oldest first
-	LastFailure       *Failure // set while the group is short because launches are refused
+	TemplateVersion   int // of later launches
+	// Increases grows whenever anybody but Resize raises the desired capacity.
+	Increases   int
+	Instances   []Member // oldest first
+	LastFailure *Failure // set while the group is short because launches are refused
 }
 
 // Group returns a group of any scope, or store.ErrNotFound once it is gone.
@@ -75,7 +79,7 @@ func (*Service) Group(tx *store.Tx, id string) (Group, error) {
 		return Group{}, err
 	}
 	rows, err := membersOf(tx, id)
-	group := Group{ID: g.ID, Name: g.Name, Min: g.Min, Max: g.Max, Desired: g.Desired}
+	group := Group{ID: g.ID, Name: g.Name, Min: g.Min, Max: g.Max, Desired: g.Desired, TemplateVersion: g.TemplateVersion, Increases: g.Increases}
 	for _, m := range rows {
 		group.Instances = append(group.Instances, m.Member)
 	}
@@ -162,7 +166,7 @@ func (g groupRow) resize(tx *store.Tx, least, most, desired int) error {
 	if least == g.Min && most == g.Max && desired == g.Desired {
 		return nil
 	}
-	g.Min, g.Max, g.Desired, g.RetryAt = least, most, desired, time.Time{}
+	g.Min, g.Max, g.Desired, g.setback = least, most, desired, setback{}
 	return g.want(tx)
 }
 

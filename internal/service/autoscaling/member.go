@@ -21,19 +21,20 @@ const (
 
 // Member is one of a group's instances.
 type Member struct {
-	InstanceID     string         `db:"instance_id"`
-	LifecycleState LifecycleState `db:"lifecycle_state"`
+	InstanceID      string         `db:"instance_id"`
+	LifecycleState  LifecycleState `db:"lifecycle_state"`
+	SubnetID        string         `db:"subnet_id"`
+	Zone            string         `db:"zone"`
+	TemplateVersion int            `db:"template_version"`
+	Launched        time.Time      `db:"launched"`
 }
 
 type memberRow struct {
 	Member
-	GroupID string `db:"group_id"`
-	placement
-	Healthy         bool      `db:"healthy"`
-	InstanceType    string    `db:"instance_type"`
-	TemplateVersion int       `db:"template_version"`
-	Launched        time.Time `db:"launched"`
-	ActivityID      string    `db:"activity_id"` // of its launch, and later of its termination
+	GroupID      string `db:"group_id"`
+	Healthy      bool   `db:"healthy"`
+	InstanceType string `db:"instance_type"`
+	ActivityID   string `db:"activity_id"` // of its launch, and later of its termination
 }
 
 // placement is where an instance goes.
@@ -99,7 +100,7 @@ func (s *Service) terminate(c *api.Call, g groupRow, m memberRow, cause string) 
 	if err := s.config.EC2.Terminate(c, m.InstanceID); err != nil {
 		return activity{}, err
 	}
-	a := newActivity(c, g, m.placement, "Terminating EC2 instance: "+m.InstanceID, cause)
+	a := newActivity(c, g, placement{m.SubnetID, m.Zone}, "Terminating EC2 instance: "+m.InstanceID, cause)
 	if err := a.add(c.Tx); err != nil {
 		return activity{}, err
 	}

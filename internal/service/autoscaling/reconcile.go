@@ -151,7 +151,7 @@ func addMember(c *api.Call, g groupRow, i ec2.Instance, cause string) error {
 		return err
 	}
 	return members.Insert(c.Tx, memberRow{
-		Member: Member{i.ID, Pending}, GroupID: g.ID, placement: place, Healthy: true,
-		InstanceType: i.Type, TemplateVersion: i.TemplateVersion, Launched: i.Launched, ActivityID: a.ID,
+		Member: Member{i.ID, Pending, i.SubnetID, i.Zone, i.TemplateVersion, i.Launched}, GroupID: g.ID, Healthy: true,
+		InstanceType: i.Type, ActivityID: a.ID,
 	})
 }

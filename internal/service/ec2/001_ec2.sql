@@ -101,24 +101,97 @@ CREATE TABLE ec2_interfaces (
     secondary_addresses TEXT NOT NULL,
     group_ids           TEXT NOT NULL,
     instance_id         TEXT NOT NULL,
+    type                TEXT NOT NULL,
+    public_address      TEXT NOT NULL,
+    needs_no_route      BOOLEAN NOT NULL,
     created             BIGINT NOT NULL
 );
 CREATE INDEX ec2_interfaces_by_scope ON ec2_interfaces (scope);
+CREATE INDEX ec2_interfaces_by_vpc ON ec2_interfaces (vpc_id);
 CREATE INDEX ec2_interfaces_by_subnet ON ec2_interfaces (subnet_id);
 
+CREATE TABLE ec2_acls (
+    id         TEXT PRIMARY KEY,
+    scope      TEXT NOT NULL,
+    vpc_id     TEXT NOT NULL REFERENCES ec2_vpcs (id),
+    is_default BOOLEAN NOT NULL
+);
+
+CREATE TABLE ec2_acl_entries (
+    acl_id    TEXT NOT NULL REFERENCES ec2_acls (id) ON DELETE CASCADE,
+    egress    BOOLEAN NOT NULL,
+    number    BIGINT NOT NULL,
+    allow     BOOLEAN NOT NULL,
+    cidr      TEXT NOT NULL,
+    protocol  TEXT NOT NULL,
+    from_port BIGINT NOT NULL,
+    to_port   BIGINT NOT NULL,
+    PRIMARY KEY (acl_id, egress, number)
+);
+
+CREATE TABLE ec2_acl_associations (
+    id        TEXT PRIMARY KEY,
+    scope     TEXT NOT NULL,
+    acl_id    TEXT NOT NULL REFERENCES ec2_acls (id),
+    subnet_id TEXT NOT NULL UNIQUE REFERENCES ec2_subnets (id) ON DELETE CASCADE
+);
+
+CREATE TABLE ec2_elastic_ips (
+    id      TEXT PRIMARY KEY,
+    scope   TEXT NOT NULL,
+    address TEXT NOT NULL UNIQUE
+);
+
+CREATE TABLE ec2_nat_gateways (
+    id              TEXT PRIMARY KEY,
+    scope           TEXT NOT NULL,
+    vpc_id          TEXT NOT NULL,
+    subnet_id       TEXT NOT NULL,
+    state           TEXT NOT NULL,
+    failure_code    TEXT NOT NULL,
+    failure_message TEXT NOT NULL,
+    allocation_id   TEXT NOT NULL,
+    interface_id    TEXT NOT NULL,
+    address         TEXT NOT NULL,
+    public_address  TEXT NOT NULL,
+    created         BIGINT NOT NULL,
+    ended           BIGINT NOT NULL
+);
+
+CREATE TABLE ec2_endpoints (
+    id            TEXT PRIMARY KEY,
+    scope         TEXT NOT NULL,
+    vpc_id        TEXT NOT NULL REFERENCES ec2_vpcs (id),
+    service       TEXT NOT NULL,
+    type          TEXT NOT NULL,
+    private_dns   BOOLEAN NOT NULL,
+    policy        TEXT NOT NULL,
+    group_ids     TEXT NOT NULL,
+    interface_ids TEXT NOT NULL,
+    created       BIGINT NOT NULL
+);
+
+CREATE TABLE ec2_endpoint_routes (
+    route_table_id TEXT PRIMARY KEY REFERENCES ec2_route_tables (id) ON DELETE CASCADE,
+    endpoint_id    TEXT NOT NULL REFERENCES ec2_endpoints (id) ON DELETE CASCADE
+);
+
 CREATE TABLE ec2_templates (
-    id             TEXT PRIMARY KEY,
-    scope          TEXT NOT NULL,
-    name           TEXT NOT NULL,
-    latest_version BIGINT NOT NULL,
-    created        BIGINT NOT NULL,
-    created_by     TEXT NOT NULL,
+    id              TEXT PRIMARY KEY,
+    scope           TEXT NOT NULL,
+    name            TEXT NOT NULL,
+    latest_version  BIGINT NOT NULL,
+    default_version BIGINT NOT NULL,
+    issued_versions BIGINT NOT NULL,
+    created         BIGINT NOT NULL,
+    created_by      TEXT NOT NULL,
     UNIQUE (scope, name)
 );
 
 CREATE TABLE ec2_template_versions (
     template_id      TEXT NOT NULL REFERENCES ec2_templates (id) ON DELETE CASCADE,
     version          BIGINT NOT NULL,
+    description      TEXT NOT NULL,
     created          BIGINT NOT NULL,
     created_by       TEXT NOT NULL,
     image_id         TEXT NOT NULL,
@@ -126,8 +199,86 @@ CREATE TABLE ec2_template_versions (
     instance_profile TEXT NOT NULL,
     user_data        TEXT NOT NULL,
     group_ids        TEXT NOT NULL,
-    volume_size      BIGINT NOT NULL,
+
+    disable_termination    BOOLEAN,
+    metadata_endpoint      TEXT NOT NULL,
+    metadata_tokens        TEXT NOT NULL,
+    metadata_hop_limit     BIGINT NOT NULL,
+    metadata_ipv6          TEXT NOT NULL,
+    metadata_tags          TEXT NOT NULL,
+    market_type            TEXT NOT NULL,
+    spot_price             TEXT NOT NULL,
+    spot_request_type      TEXT NOT NULL,
+    spot_interruption      TEXT NOT NULL,
+    hostname_type          TEXT NOT NULL,
+    name_a_record          BOOLEAN,
+    name_aaaa_record       BOOLEAN,
+    placement_zone         TEXT NOT NULL,
+    tenancy                TEXT NOT NULL,
+    ebs_optimized          BOOLEAN,
+    disable_stop           BOOLEAN,
+    shutdown_behavior      TEXT NOT NULL,
+    monitoring             BOOLEAN,
+    cpu_credits            TEXT NOT NULL,
+    enclave                BOOLEAN,
+    hibernation            BOOLEAN,
+    auto_recovery          TEXT NOT NULL,
+    reservation_preference TEXT NOT NULL,
     PRIMARY KEY (template_id, version)
+);
+
+CREATE TABLE ec2_template_devices (
+    template_id           TEXT NOT NULL,
+    version               BIGINT NOT NULL,
+    position              BIGINT NOT NULL,
+    device_name           TEXT NOT NULL,
+    virtual_name          TEXT NOT NULL,
+    no_device             TEXT,
+    volume_size           BIGINT NOT NULL,
+    volume_type           TEXT NOT NULL,
+    iops                  BIGINT NOT NULL,
+    throughput            BIGINT NOT NULL,
+    encrypted             BOOLEAN,
+    kms_key_id            TEXT NOT NULL,
+    delete_on_termination BOOLEAN,
+    PRIMARY KEY (template_id, version, position),
+    FOREIGN KEY (template_id, version) REFERENCES ec2_template_versions (template_id, version) ON DELETE CASCADE
+);
+
+CREATE TABLE ec2_template_interfaces (
+    template_id           TEXT NOT NULL,
+    version               BIGINT NOT NULL,
+    position              BIGINT NOT NULL,
+    device_index          BIGINT,
+    card_index            BIGINT,
+    interface_type        TEXT NOT NULL,
+    description           TEXT NOT NULL,
+    subnet_id             TEXT NOT NULL,
+    group_ids             TEXT NOT NULL,
+    public_address        BOOLEAN,
+    delete_on_termination BOOLEAN,
+    PRIMARY KEY (template_id, version, position),
+    FOREIGN KEY (template_id, version) REFERENCES ec2_template_versions (template_id, version) ON DELETE CASCADE
+);
+
+CREATE TABLE ec2_template_tags (
+    template_id   TEXT NOT NULL,
+    version       BIGINT NOT NULL,
+    position      BIGINT NOT NULL,
+    resource_type TEXT NOT NULL,
+    tag_keys      TEXT NOT NULL,
+    tag_values    TEXT NOT NULL,
+    PRIMARY KEY (template_id, version, position),
+    FOREIGN KEY (template_id, version) REFERENCES ec2_template_versions (template_id, version) ON DELETE CASCADE
+);
+
+CREATE TABLE ec2_custom_images (
+    id        TEXT PRIMARY KEY,
+    name      TEXT NOT NULL UNIQUE,
+    minor     TEXT NOT NULL,
+    arch      TEXT NOT NULL,
+    preloaded TEXT NOT NULL,
+    created   BIGINT NOT NULL
 );
 
 CREATE TABLE ec2_instances (
@@ -151,6 +302,31 @@ CREATE TABLE ec2_instances (
     template_version BIGINT NOT NULL,
     spot             BOOLEAN NOT NULL,
     launched         BIGINT NOT NULL,
-    ended            BIGINT NOT NULL
+    ended            BIGINT NOT NULL,
+
+    disable_termination    BOOLEAN,
+    metadata_endpoint      TEXT NOT NULL,
+    metadata_tokens        TEXT NOT NULL,
+    metadata_hop_limit     BIGINT NOT NULL,
+    metadata_ipv6          TEXT NOT NULL,
+    metadata_tags          TEXT NOT NULL,
+    market_type            TEXT NOT NULL,
+    spot_price             TEXT NOT NULL,
+    spot_request_type      TEXT NOT NULL,
+    spot_interruption      TEXT NOT NULL,
+    hostname_type          TEXT NOT NULL,
+    name_a_record          BOOLEAN,
+    name_aaaa_record       BOOLEAN,
+    placement_zone         TEXT NOT NULL,
+    tenancy                TEXT NOT NULL,
+    ebs_optimized          BOOLEAN,
+    disable_stop           BOOLEAN,
+    shutdown_behavior      TEXT NOT NULL,
+    monitoring             BOOLEAN,
+    cpu_credits            TEXT NOT NULL,
+    enclave                BOOLEAN,
+    hibernation            BOOLEAN,
+    auto_recovery          TEXT NOT NULL,
+    reservation_preference TEXT NOT NULL
 );
 CREATE INDEX ec2_instances_by_scope ON ec2_instances (scope);

@@ -78,28 +78,13 @@ func findImage(region string, wanted func(Image) bool) (Image, bool) {
 	return Image{}, false
 }
 
-type blockDeviceView struct {
-	DeviceName string
-	EBS        ebsView
-}
-
-type ebsView struct {
-	VolumeSize          int
-	VolumeType          string
-	DeleteOnTermination bool
-}
-
-func rootVolume(sizeGiB int) []blockDeviceView {
-	return []blockDeviceView{{rootDevice, ebsView{sizeGiB, "gp3", true}}}
-}
-
 type imageView struct {
 	ImageID, Name, Description, ImageLocation, CreationDate, State string
 	OwnerID, ImageOwnerAlias, Architecture, ImageType              string
 	PlatformDetails, RootDeviceName, RootDeviceType                string
 	VirtualizationType, Hypervisor                                 string
 	Public, ENASupport                                             bool
-	BlockDeviceMappings                                            []blockDeviceView
+	BlockDeviceMappings                                            []BlockDevice
 }
 
 func showImage(i Image) imageView {
@@ -108,7 +93,7 @@ func showImage(i Image) imageView {
 		ImageLocation: "amazon/" + i.Name, CreationDate: i.Created.Format("2006-01-02T15:04:05.000Z"), State: "available",
 		OwnerID: imageOwner, ImageOwnerAlias: "amazon", Architecture: i.Arch, ImageType: "machine",
 		PlatformDetails: "Linux/UNIX", RootDeviceName: rootDevice, RootDeviceType: "ebs",
-		VirtualizationType: "hvm", Hypervisor: "xen", Public: true, ENASupport: true, BlockDeviceMappings: rootVolume(20),
+		VirtualizationType: "hvm", Hypervisor: "xen", Public: true, ENASupport: true, BlockDeviceMappings: RootVolume(20),
 	}
 }
 

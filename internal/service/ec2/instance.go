@@ -35,14 +35,15 @@ type Instance struct {
 	// StateReason says what keeps the host from running the machine, or why the instance ended.
 	StateReason string `db:"state_reason"`
 
-	Type               string `db:"instance_type"`
-	ImageID            string `db:"image_id"`
-	InstanceProfileID  string `db:"profile_id"`
-	InstanceProfileARN string `db:"profile_arn"`
-	UserData           string `db:"user_data"`
-	TemplateID         string `db:"template_id"`
-	TemplateVersion    int    `db:"template_version"`
-	Spot               bool   `db:"spot"`
+	Type               string   `db:"instance_type"`
+	ImageID            string   `db:"image_id"`
+	InstanceProfileID  string   `db:"profile_id"`
+	InstanceProfileARN string   `db:"profile_arn"`
+	UserData           UserData `db:"user_data"`
+	TemplateID         string   `db:"template_id"`
+	TemplateVersion    int      `db:"template_version"`
+	Spot               bool     `db:"spot"`
+	Options
 
 	// These stay set on a terminated instance, whose addresses another may have by then.
 	VPCID          string       `db:"vpc_id"`
@@ -94,22 +95,23 @@ func (s *Service) Launch(c *api.Call, r LaunchRequest) (i Instance, err error) {
 }
 
 func (s *Service) addInstance(c *api.Call, r LaunchRequest) (Instance, error) {
-	template, err := findTemplateVersion(c, r.TemplateID, r.Version)
+	version, err := s.ResolveTemplate(c, r.TemplateID, strconv.Itoa(r.Version))
 	if err != nil {
 		return Instance{}, err
 	}
+	template := version.Data
 	t, err := typeForImage(c.Scope.Region, cmp.Or(r.InstanceType, template.InstanceType), template.ImageID)
 	if err != nil {
 		return Instance{}, err
 	}
 	i := Instance{
 		ID: instanceKind.newID(), Scope: c.Scope, State: Pending, Type: t.Name, ImageID: template.ImageID, UserData: template.UserData,
-		TemplateID: r.TemplateID, TemplateVersion: r.Version, Spot: r.Spot, SubnetID: r.SubnetID, Launched: c.Now,
+		TemplateID: r.TemplateID, TemplateVersion: r.Version, Spot: r.Spot, SubnetID: r.SubnetID, Launched: c.Now, Options: template.Options,
 	}
 	if i.InstanceProfileID, i.InstanceProfileARN, err = s.profile(c, template.InstanceProfile); err != nil {
 		return Instance{}, err
 	}
-	nic, err := addInterface(c, Interface{SubnetID: r.SubnetID, GroupIDs: template.GroupIDs, InstanceID: i.ID}, t.MaxPods()-hostNetworkPods)
+	nic, err := addInterface(c, Interface{SubnetID: r.SubnetID, GroupIDs: template.SecurityGroups(), InstanceID: i.ID}, t.MaxPods()-hostNetworkPods)
 	if err != nil {
 		return Instance{}, err
 	}

@@ -141,7 +141,7 @@ func TestConcurrentLaunchesShareNoAddress(t *testing.T) {
 
 func TestLaunchTemplates(t *testing.T) {
 	s, c := start(t)
-	template := s.Template(t, "nodes", ec2.TemplateData{UserData: "hello", VolumeSize: 40, InstanceProfile: "p"})
+	template := s.Template(t, "nodes", ec2.TemplateData{UserData: "hello", BlockDeviceMappings: ec2.RootVolume(40), InstanceProfile: "p"})
 	c.Call("DescribeLaunchTemplates", "LaunchTemplateName.1=nodes").Expect("launchTemplates", "launchTemplateId="+template.ID, "latestVersionNumber=1")
 	const versions = "DescribeLaunchTemplateVersions"
 	byID := "LaunchTemplateId=" + template.ID

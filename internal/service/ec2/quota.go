@@ -13,6 +13,11 @@ var (
 	gatewayQuota        = adjustable("ec2.internet-gateways", "Internet gateways per account and Region", 5)
 	routeTableQuota     = adjustable("ec2.route-tables", "Route tables per VPC", 200)
 	routeQuota          = adjustable("ec2.routes", "Routes per route table", 500)
+	aclQuota            = adjustable("ec2.network-acls", "Network ACLs per VPC", 200)
+	aclEntryQuota       = adjustable("ec2.network-acl-entries", "Inbound or outbound entries per network ACL and IP version", 20)
+	elasticIPQuota      = adjustable("ec2.elastic-ips", "Elastic IP addresses per account and Region", 5)
+	natQuota            = adjustable("ec2.nat-gateways", "NAT gateways per Availability Zone", 5)
+	endpointQuota       = adjustable("ec2.vpc-endpoints", "VPC endpoints per VPC", 50)
 	interfaceQuota      = adjustable("ec2.network-interfaces", "Network interfaces per account and Region", 5000)
 	interfaceGroupQuota = adjustable("ec2.interface-security-groups", "Security groups per network interface", 5)
 	templateQuota       = api.Quota{Name: "ec2.launch-templates", Description: "Launch templates per account and Region", Default: 5000}
@@ -20,7 +25,8 @@ var (
 
 	quotas = []api.Quota{
 		vpcQuota, subnetQuota, groupQuota, ruleQuota, gatewayQuota, routeTableQuota, routeQuota,
-		interfaceQuota, interfaceGroupQuota, templateQuota, tagQuota,
+		aclQuota, aclEntryQuota, elasticIPQuota, natQuota, endpointQuota,
+		interfaceQuota, interfaceGroupQuota, templateQuota, templateVersionQuota, tagQuota,
 	}
 )
 

@@ -57,6 +57,6 @@ func New(config Config) *Service { return &Service{config} }
 func (s *Service) API() api.Service {
 	return api.Service{
 		Name: "ec2", Schema: schemas.AmazonEC2, Protocol: wire.EC2Query,
-		Operations: operations(), Quotas: quotas, Provision: provisionDefaultVPC,
+		Operations: append(operations(), s.computeOperations()...), Quotas: quotas, Provision: provisionDefaultVPC,
 	}
 }

@@ -2,6 +2,7 @@ package ec2_test
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -80,7 +81,16 @@ func TestEveryOperationIsDeniedWithoutAPolicy(t *testing.T) {
 		"CreateRoute": {table, destination, "GatewayId=igw-0"}, "ReplaceRoute": {table, destination, "GatewayId=igw-0"},
 		"AssociateRouteTable": {table, subnet}, "DisassociateRouteTable": {association}, "ReplaceRouteTableAssociation": {table, association},
 		"CreateTags": {"ResourceId.1=vpc-0", "Tag.1.Key=a"}, "DeleteTags": {"ResourceId.1=vpc-0"}, "TerminateInstances": {"InstanceId.1=i-0"},
+		"CreateLaunchTemplate": {"LaunchTemplateName=a", "LaunchTemplateData.ImageId=ami-0"}, "DeleteLaunchTemplateVersions": {"LaunchTemplateVersion.1=1"},
 	}
+	acl := []string{"NetworkAclId=acl-0", "Egress=true", "RuleNumber=1", "Protocol=-1", "RuleAction=deny"}
+	maps.Copy(required, map[string][]string{
+		"CreateNetworkAcl": {vpc}, "DeleteNetworkAcl": acl[:1], "ReplaceNetworkAclAssociation": {acl[0], association},
+		"CreateNetworkAclEntry": acl, "ReplaceNetworkAclEntry": acl, "DeleteNetworkAclEntry": acl[:3],
+		"ReleaseAddress": {"AllocationId=eipalloc-0"}, "DisassociateAddress": {association},
+		"CreateNatGateway": {subnet}, "DeleteNatGateway": {"NatGatewayId=nat-0"}, "CreateVpcEndpoint": {vpc, "ServiceName=s"},
+		"ModifyVpcEndpoint": {"VpcEndpointId=vpce-0"}, "DeleteVpcEndpoints": {"VpcEndpointId.1=vpce-0"},
+	})
 	for _, op := range s.EC2.API().Operations {
 		c.Refused("UnauthorizedOperation", "ec2:"+op.Name()+" ", op.Name(), required[op.Name()]...)
 	}

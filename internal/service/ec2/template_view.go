@@ -2,11 +2,9 @@ package ec2
 
 import (
 	"cmp"
-	"encoding/base64"
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
@@ -21,7 +19,7 @@ type templateView struct {
 }
 
 func showTemplate(t Template, tags tagIndex) templateView {
-	return templateView{t.ID, t.Name, t.CreatedBy, t.Created, defaultTemplateVersion, t.Version, listOf(tags[t.ID])}
+	return templateView{t.ID, t.Name, t.CreatedBy, t.Created, t.Default, t.Version, listOf(tags[t.ID])}
 }
 
 func (v templateView) key() string { return v.LaunchTemplateID }
@@ -56,31 +54,17 @@ func describeLaunchTemplates(c *api.Call, in describeTemplatesInput) (out descri
 	return out, err
 }
 
-type templateDataView struct {
-	ImageID, InstanceType, UserData string
-	IAMInstanceProfile              struct{ Name string } `wire:",omitzero"`
-	SecurityGroupIDs                []string
-	BlockDeviceMappings             []blockDeviceView
-}
-
 type templateVersionView struct {
-	LaunchTemplateID, LaunchTemplateName, CreatedBy string
-	CreateTime                                      time.Time
-	VersionNumber                                   int
-	DefaultVersion                                  bool
-	LaunchTemplateData                              templateDataView
+	LaunchTemplateID, LaunchTemplateName string
+	VersionDescription, CreatedBy        string
+	CreateTime                           time.Time
+	VersionNumber                        int
+	DefaultVersion                       bool
+	LaunchTemplateData                   dataView
 }
 
-func showTemplateVersion(t Template, v templateVersion) templateVersionView {
-	data := templateDataView{
-		ImageID: v.ImageID, InstanceType: v.InstanceType, SecurityGroupIDs: v.GroupIDs,
-		UserData: base64.StdEncoding.EncodeToString([]byte(v.UserData)),
-	}
-	data.IAMInstanceProfile.Name = v.InstanceProfile
-	if v.VolumeSize > 0 {
-		data.BlockDeviceMappings = rootVolume(v.VolumeSize)
-	}
-	return templateVersionView{t.ID, t.Name, v.CreatedBy, v.Created, v.Version, v.Version == defaultTemplateVersion, data}
+func showTemplateVersion(t Template, v versionRow) templateVersionView {
+	return templateVersionView{t.ID, t.Name, v.Description, v.CreatedBy, v.Created, v.Version, v.Version == t.Default, v.view()}
 }
 
 // key puts the newest version first.
@@ -97,10 +81,10 @@ func (v templateVersionView) attributes() filter.Attributes {
 
 type describeTemplateVersionsInput struct {
 	query
-	LaunchTemplateID, LaunchTemplateName string
-	Versions                             []string
-	MinVersion, MaxVersion               string
-	ResolveAlias                         bool // changes nothing, since no template names its image by an alias
+	templateRef
+	Versions               []string
+	MinVersion, MaxVersion string
+	ResolveAlias           bool // changes nothing, since no template names its image by an alias
 }
 
 type describeTemplateVersionsOutput struct {
@@ -121,12 +105,12 @@ func (in describeTemplateVersionsInput) views(c *api.Call) ([]templateVersionVie
 	}
 	var views []templateVersionView
 	for _, t := range named {
-		numbers, err := in.versionsOf(t)
+		numbers, err := in.versionsOf(c, t)
 		if err != nil {
 			return nil, err
 		}
 		for _, number := range numbers {
-			v, err := findTemplateVersion(c, t.ID, number)
+			v, err := t.version(c.Tx, number)
 			if err != nil {
 				return nil, err
 			}
@@ -139,21 +123,16 @@ func (in describeTemplateVersionsInput) views(c *api.Call) ([]templateVersionVie
 // templates is the one template that the request names, or all if it asks only for $Latest or $Default.
 func (in describeTemplateVersionsInput) templates(c *api.Call) ([]Template, error) {
 	switch {
-	case in.LaunchTemplateID != "" && in.LaunchTemplateName != "":
-		return nil, invalidCombination.Errorf("Specify either LaunchTemplateId or LaunchTemplateName, not both.")
-	case in.LaunchTemplateID != "":
-		t, err := templates.find(c, in.LaunchTemplateID)
+	case in.templateRef != templateRef{}:
+		t, err := in.find(c)
 		return []Template{t}, err
-	case in.LaunchTemplateName != "":
-		t, err := templateNamed(c, in.LaunchTemplateName)
-		return []Template{t}, err
-	case len(in.Versions) == 0 || slices.ContainsFunc(in.Versions, func(v string) bool { return v != "$Latest" && v != "$Default" }):
+	case len(in.Versions) == 0 || slices.ContainsFunc(in.Versions, func(v string) bool { return v != LatestVersion && v != DefaultVersion }):
 		return nil, missingParameter.Errorf("Specify LaunchTemplateId or LaunchTemplateName, or only the versions $Latest and $Default.")
 	}
 	return templates.inScope(c)
 }
 
-func (in describeTemplateVersionsInput) versionsOf(t Template) ([]int, error) {
+func (in describeTemplateVersionsInput) versionsOf(c *api.Call, t Template) ([]int, error) {
 	var invalid error
 	number := func(text string) int {
 		n, err := t.parseVersion(text)
@@ -166,24 +145,9 @@ func (in describeTemplateVersionsInput) versionsOf(t Template) ([]int, error) {
 	}
 	numbers := mapped(in.Versions, number)
 	if len(numbers) == 0 {
-		for n := range t.Version {
-			numbers = append(numbers, n+1)
-		}
+		all, err := t.versionNumbers(c.Tx)
+		numbers, invalid = all, cmp.Or(invalid, err)
 	}
 	slices.Sort(numbers)
 	return slices.DeleteFunc(slices.Compact(numbers), func(n int) bool { return n < least || n > most }), invalid
-}
-
-func (t Template) parseVersion(text string) (int, error) {
-	switch text {
-	case "$Latest":
-		return t.Version, nil
-	case "$Default":
-		return defaultTemplateVersion, nil
-	}
-	n, err := strconv.Atoi(text)
-	if err != nil || n < 1 {
-		return 0, invalidValue.Errorf("The launch template version '%.40s' is not a positive number, $Latest or $Default.", text)
-	}
-	return n, nil
 }

@@ -19,7 +19,7 @@ func (g group) templateData(cl cluster.Cluster) (ec2.TemplateData, error) {
 	}
 	return ec2.TemplateData{
 		ImageID: g.ImageID, InstanceType: g.InstanceTypes[0], InstanceProfile: g.resourceName(),
-		UserData: string(userData), GroupIDs: []string{cl.ClusterGroupID}, VolumeSize: g.DiskSize,
+		UserData: ec2.UserData(userData), GroupIDs: []string{cl.ClusterGroupID}, BlockDeviceMappings: ec2.RootVolume(g.DiskSize),
 	}, err
 }
 
@@ -59,7 +59,7 @@ func (s *Service) reviseTemplate(c *api.Call, cl cluster.Cluster, g group) error
 	if err != nil {
 		return err
 	}
-	version, err := s.EC2.AddManagedTemplateVersion(c, g.TemplateID, data)
+	version, err := s.EC2.AddManagedVersion(c, g.TemplateID, data)
 	if err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ type Sessions interface {
 type EC2 interface {
 	ReadSubnets(c *api.Call, ids []string) ([]ec2.Subnet, error)
 	CreateManagedTemplate(c *api.Call, name string, data ec2.TemplateData, tags map[string]string) (ec2.Template, error)
-	AddManagedTemplateVersion(c *api.Call, id string, data ec2.TemplateData) (int, error)
+	AddManagedVersion(c *api.Call, id string, data ec2.TemplateData) (int, error)
 	DeleteManagedTemplate(c *api.Call, id string) error
 }
 

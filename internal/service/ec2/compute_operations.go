@@ -1,0 +1,18 @@
+package ec2
+
+import (
+	"github.com/aws/aws-sdk-go-v2/service/ec2/schemas"
+
+	"github.com/slipway-k8s/slipway/internal/aws/api"
+)
+
+// computeOperations makes launch templates and instances.
+func (s *Service) computeOperations() []api.Operation {
+	return []api.Operation{
+		api.Write(schemas.CreateLaunchTemplate, schemas.CreateLaunchTemplateRequest, schemas.CreateLaunchTemplateResult, createLaunchTemplate),
+		api.Write(schemas.CreateLaunchTemplateVersion, schemas.CreateLaunchTemplateVersionRequest, schemas.CreateLaunchTemplateVersionResult, createLaunchTemplateVersion),
+		api.Write(schemas.ModifyLaunchTemplate, schemas.ModifyLaunchTemplateRequest, schemas.ModifyLaunchTemplateResult, modifyLaunchTemplate),
+		api.Write(schemas.DeleteLaunchTemplate, schemas.DeleteLaunchTemplateRequest, schemas.DeleteLaunchTemplateResult, s.deleteLaunchTemplate),
+		api.Write(schemas.DeleteLaunchTemplateVersions, schemas.DeleteLaunchTemplateVersionsRequest, schemas.DeleteLaunchTemplateVersionsResult, deleteLaunchTemplateVersions),
+	}
+}
