@@ -39,18 +39,10 @@ type kubeletConfig struct {
 
 	ProviderID         string         `json:"providerID,omitempty"`
 	RegisterWithTaints []corev1.Taint `json:"registerWithTaints,omitempty"`
-	ClusterDNS         []string       `json:"clusterDNS"`
-	ClusterDomain      string         `json:"clusterDomain"`
+	Tuning
 
-	MaxPods        int               `json:"maxPods"`
-	KubeReserved   map[string]string `json:"kubeReserved"`
-	SystemReserved map[string]string `json:"systemReserved"`
-	EvictionHard   map[string]string `json:"evictionHard"`
-
-	RuntimeEndpoint     string `json:"containerRuntimeEndpoint"`
-	SerializeImagePulls bool   `json:"serializeImagePulls"`
-	RegistryPullQPS     int    `json:"registryPullQPS"`
-	HairpinMode         string `json:"hairpinMode"`
+	RuntimeEndpoint string `json:"containerRuntimeEndpoint"`
+	HairpinMode     string `json:"hairpinMode"`
 
 	// The kernel and the disk are the host's, and a worker takes them as they are.
 	CgroupDriver           string `json:"cgroupDriver"`
@@ -63,14 +55,11 @@ type kubeletConfig struct {
 }
 
 func newKubeletConfig(c Config) kubeletConfig {
-	kube, system := reservations(c.Size, c.Host, c.MaxPods)
 	config := kubeletConfig{
 		APIVersion: "kubelet.config.k8s.io/v1beta1", Kind: "KubeletConfiguration",
 		ServerTLSBootstrap: true,
 		ProviderID:         c.ProviderID, RegisterWithTaints: c.Taints,
-		ClusterDNS: []string{c.Cluster.DNS.String()}, ClusterDomain: "cluster.local",
-		MaxPods: c.MaxPods, KubeReserved: kube.quantities(), SystemReserved: system.quantities(),
-		EvictionHard:    map[string]string{"memory.available": evictionThreshold},
+		Tuning:          c.tuned(),
 		RuntimeEndpoint: "unix://" + containerdSocket, HairpinMode: "hairpin-veth",
 		CgroupDriver: "cgroupfs", ProtectKernelDefaults: true, ImageGCHighThreshold: 100,
 	}

@@ -5,6 +5,8 @@ import (
 	"os"
 	"regexp"
 	"strconv"
+
+	"k8s.io/apimachinery/pkg/api/resource"
 )
 
 // evictionThreshold is the free memory below which the kubelet evicts, as on EKS.
@@ -16,8 +18,11 @@ type Size struct {
 	MemoryMiB int64
 }
 
-func (s Size) quantities() map[string]string {
-	return map[string]string{"cpu": fmt.Sprintf("%dm", s.MilliCPU), "memory": fmt.Sprintf("%dMi", s.MemoryMiB)}
+func (s Size) quantities() map[string]resource.Quantity {
+	return map[string]resource.Quantity{
+		"cpu":    *resource.NewMilliQuantity(s.MilliCPU, resource.DecimalSI),
+		"memory": *resource.NewQuantity(s.MemoryMiB<<20, resource.BinarySI),
+	}
 }
 
 // reservations returns what EKS sets aside for Kubernetes on an instance of this size, and the part of

@@ -38,8 +38,9 @@ type Config struct {
 	Taints       []corev1.Taint
 
 	MaxPods int
-	Size    Size // of the instance type
-	Host    Size // what the kubelet will measure
+	Size    Size   // of the instance type
+	Host    Size   // what the kubelet will measure
+	Tuning  Tuning // the user's
 
 	// Identity is the kubelet's client certificate. Without one, the kubelet
 	// asks the cluster for it with a token of the instance's role.

@@ -70,7 +70,7 @@ func TestInstanceBootstrapsWithItsRolesToken(t *testing.T) {
 		}
 	}
 	config := decode[kubeletConfig](t, fileAt(t, spec, kubeletConfigPath))
-	if config.MaxPods != 17 || config.ProviderID != "aws:///eu-west-1a/i-1" || config.RegisterWithTaints[0].Key != "gpu" || config.SystemReserved["memory"] != "12288Mi" {
+	if config.MaxPods != 17 || config.ProviderID != "aws:///eu-west-1a/i-1" || config.RegisterWithTaints[0].Key != "gpu" || new(config.SystemReserved["memory"]).String() != "12Gi" {
 		t.Errorf("the kubelet's configuration is %+v", config)
 	}
 }

@@ -288,6 +288,7 @@ CREATE TABLE ec2_instances (
     state_reason     TEXT NOT NULL,
     instance_type    TEXT NOT NULL,
     image_id         TEXT NOT NULL,
+    minor            TEXT NOT NULL,
     vpc_id           TEXT NOT NULL,
     subnet_id        TEXT NOT NULL,
     zone             TEXT NOT NULL,

@@ -37,6 +37,7 @@ type Instance struct {
 
 	Type               string   `db:"instance_type"`
 	ImageID            string   `db:"image_id"`
+	Minor              string   `db:"minor"` // the image's Kubernetes version
 	InstanceProfileID  string   `db:"profile_id"`
 	InstanceProfileARN string   `db:"profile_arn"`
 	UserData           UserData `db:"user_data"`
@@ -100,12 +101,16 @@ func (s *Service) addInstance(c *api.Call, r LaunchRequest) (Instance, error) {
 		return Instance{}, err
 	}
 	template := version.Data
-	t, err := typeForImage(c.Scope.Region, cmp.Or(r.InstanceType, template.InstanceType), template.ImageID)
+	image, err := s.Image(c, template.ImageID)
+	if err != nil {
+		return Instance{}, err
+	}
+	t, err := typeForImage(cmp.Or(r.InstanceType, template.InstanceType), image)
 	if err != nil {
 		return Instance{}, err
 	}
 	i := Instance{
-		ID: instanceKind.newID(), Scope: c.Scope, State: Pending, Type: t.Name, ImageID: template.ImageID, UserData: template.UserData,
+		ID: instanceKind.newID(), Scope: c.Scope, State: Pending, Type: t.Name, ImageID: image.ID, Minor: image.Minor, UserData: template.UserData,
 		TemplateID: r.TemplateID, TemplateVersion: r.Version, Spot: r.Spot, SubnetID: r.SubnetID, Launched: c.Now, Options: template.Options,
 	}
 	if i.InstanceProfileID, i.InstanceProfileARN, err = s.profile(c, template.InstanceProfile); err != nil {
@@ -123,17 +128,13 @@ func (s *Service) addInstance(c *api.Call, r LaunchRequest) (Instance, error) {
 }
 
 // typeForImage finds an instance type that can run the image.
-func typeForImage(region, name, imageID string) (InstanceType, error) {
+func typeForImage(name string, image Image) (InstanceType, error) {
 	t, ok := LookupInstanceType(name)
 	if !ok {
 		return t, unknownInstanceType(name)
 	}
-	image, ok := LookupImage(region, imageID)
-	if !ok {
-		return t, imageKind.missing(imageID)
-	}
 	if image.Arch != t.Arch {
-		return t, invalidValue.Errorf("The architecture '%s' of the instance type %s does not match the architecture '%s' of the image %s.", t.Arch, name, image.Arch, imageID)
+		return t, invalidValue.Errorf("The architecture '%s' of the instance type %s does not match the architecture '%s' of the image %s.", t.Arch, name, image.Arch, image.ID)
 	}
 	return t, nil
 }

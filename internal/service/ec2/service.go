@@ -30,6 +30,8 @@ type Booter interface {
 	// Boot returns the machine's owner and what it runs. It has no effect outside c.Tx.
 	// An *api.Error refuses the launch and is shown to the user; any other error is retried.
 	Boot(c *api.Call, i Instance) (owner string, spec fleet.Spec, err error)
+	// Console is what an instance that Boot accepted says as it starts, warnings included.
+	Console(i Instance) string
 }
 
 // Profiles finds instance profiles.

@@ -39,6 +39,8 @@ func (booter) Boot(_ *api.Call, i ec2.Instance) (string, fleet.Spec, error) {
 	return Owner, fleet.Spec{Hostname: i.PrivateDNSName}, nil
 }
 
+func (booter) Console(i ec2.Instance) string { return "booted with " + string(i.UserData) }
+
 // New opens a database with EC2's tables and the given ones.
 func New(t testing.TB, schemas ...store.Schema) *Server {
 	t.Helper()

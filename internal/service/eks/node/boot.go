@@ -23,11 +23,11 @@ type Booter struct {
 
 // Boot makes the instance a worker of the cluster that its user data names, with its image's Kubernetes version.
 func (b Booter) Boot(c *api.Call, i ec2.Instance) (owner string, spec fleet.Spec, err error) {
-	config, registration, err := parseUserData([]byte(i.UserData))
+	settings, err := settingsOf(i)
 	if err != nil {
-		return "", spec, api.InvalidParameter.Errorf("The user data cannot start a worker: %s.", err)
+		return "", spec, err
 	}
-	name := config.Spec.Cluster.Name
+	name := settings.Cluster.Name
 	cl, err := cluster.Named(c.Tx, i.Scope, name)
 	if errors.Is(err, store.ErrNotFound) || err == nil && !cl.Serving() {
 		return "", spec, api.InvalidParameter.Errorf("The user data names the cluster %.100q, and no such cluster is ACTIVE.", name)
@@ -38,8 +38,10 @@ func (b Booter) Boot(c *api.Call, i ec2.Instance) (owner string, spec fleet.Spec
 	if cl.VPCID != i.VPCID {
 		return "", spec, api.InvalidParameter.Errorf("The instance is in %s, from where it cannot reach the cluster %s in %s.", i.VPCID, name, cl.VPCID)
 	}
-	image, _ := ec2.LookupImage(i.Scope.Region, i.ImageID)
-	kubernetes, provided := pinned.Minor(image.Minor)
+	if err := checkTarget(settings.Cluster, cl); err != nil {
+		return "", spec, err
+	}
+	kubernetes, provided := pinned.Minor(i.Minor)
 	instanceType, offered := ec2.LookupInstanceType(i.Type)
 	if !provided || !offered {
 		return "", spec, api.InvalidParameter.Errorf("Slipway has no worker for the image %s on %s.", i.ImageID, i.Type)
@@ -48,9 +50,12 @@ func (b Booter) Boot(c *api.Call, i ec2.Instance) (owner string, spec fleet.Spec
 	if err != nil {
 		return "", spec, err
 	}
-	w.Kubernetes, w.ProviderID, w.Taints = kubernetes, providerID(i.Zone, i.ID), registration.Taints
+	w.Kubernetes, w.ProviderID, w.Taints = kubernetes, providerID(i.Zone, i.ID), settings.Taints
 	w.MaxPods, w.Size = instanceType.MaxPods(), worker.Size{MilliCPU: int64(instanceType.VCPUs) * 1000, MemoryMiB: int64(instanceType.MemoryMiB)}
-	w.Labels = labels.Merge(registration.Labels, w.Labels)
+	w.Labels, w.Tuning = labels.Merge(settings.Labels, w.Labels), settings.Kubelet
+	if services := settings.Cluster.ServiceCIDR; services.IsValid() {
+		w.Cluster.DNS = dnsOf(services)
+	}
 	w.Labels[corev1.LabelInstanceTypeStable], w.Labels[corev1.LabelInstanceType] = i.Type, i.Type
 	spec, err = worker.Spec(w)
 	return cl.ID, spec, err

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/netip"
+	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/fleet"
@@ -74,6 +75,8 @@ type Worker struct {
 	NodeName  string
 	Nodegroup string // empty for the bootstrap worker
 	Address   netip.Addr
+
+	ignored string // what it cannot honour in its user data
 }
 
 // Workers lists, by id, a cluster's workers that should run.
@@ -105,6 +108,6 @@ func (s *Service) worker(tx *store.Tx, m fleet.Machine) (Worker, error) {
 	if err != nil {
 		return Worker{}, err
 	}
-	_, r, err := parseUserData([]byte(i.UserData))
-	return Worker{ID: m.ID, NodeName: i.PrivateDNSName, Nodegroup: r.Labels[GroupLabel], Address: m.Address}, err
+	settings, err := settingsOf(i)
+	return Worker{ID: m.ID, NodeName: i.PrivateDNSName, Nodegroup: settings.Labels[GroupLabel], Address: m.Address, ignored: strings.Join(settings.Ignored, "; ")}, err
 }

@@ -82,7 +82,24 @@ func (s *Service) keepNodes(ctx context.Context, e *executor.Executor) error {
 			err = errors.Join(err, failure)
 		}
 	}
-	return err
+	return errors.Join(err, noteIgnored(ctx, e, nodes, live))
+}
+
+// ignoredAnnotation lists, on a Node, what its worker cannot honour in its user data.
+const ignoredAnnotation = "eks.slipway.internal/ignored-user-data"
+
+func noteIgnored(ctx context.Context, e *executor.Executor, nodes []*corev1.Node, live []Worker) error {
+	for _, n := range nodes {
+		i := slices.IndexFunc(live, func(w Worker) bool { return w.ID == InstanceID(n) })
+		if i < 0 || n.Annotations[ignoredAnnotation] == live[i].ignored {
+			continue
+		}
+		metav1.SetMetaDataAnnotation(&n.ObjectMeta, ignoredAnnotation, live[i].ignored)
+		if _, err := client.Nodes.In(e.Kube, "").Update(ctx, n); err != nil && !superseded(err) {
+			return fmt.Errorf("annotating the node %s: %w", n.Name, err)
+		}
+	}
+	return nil
 }
 
 func removeOrphans(ctx context.Context, e *executor.Executor, nodes []*corev1.Node, live []Worker) error {
