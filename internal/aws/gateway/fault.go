@@ -20,10 +20,16 @@ var (
 	missingParameter    = api.Code{Name: "MissingParameter", Status: http.StatusBadRequest}
 	requestTimeout      = api.Code{Name: "RequestTimeout", Status: http.StatusRequestTimeout}
 	internalFailure     = api.Code{Name: "InternalFailure", Status: http.StatusInternalServerError}
-
-	errTooLarge = api.Code{Name: "RequestEntityTooLarge", Status: http.StatusRequestEntityTooLarge}.
-			Errorf("The request's body is larger than %d bytes.", MaxBody)
+	entityTooLarge      = api.Code{Name: "RequestEntityTooLarge", Status: http.StatusRequestEntityTooLarge}
 )
+
+func tooLarge(limit int64) error {
+	return entityTooLarge.Errorf("The request's body is larger than %d bytes.", limit)
+}
+
+func errNoRegion(name string) error {
+	return signatureMismatch.Errorf("Credential should be scoped to a valid region, not %q. Slipway serves the Regions of the %q partition.", name, api.Partition)
+}
 
 // What the shared codes are called in each family of protocols, where that differs.
 var (
@@ -55,6 +61,13 @@ var (
 )
 
 func (x *exchange) refuse(w http.ResponseWriter, err error) {
+	fault := x.noteRefusal(err)
+	x.config.Journal.Queue(x.record)
+	x.protocol.WriteFault(w, x.record.RequestID, fault)
+}
+
+// noteRefusal puts a refusal in the request's record.
+func (x *exchange) noteRefusal(err error) wire.Fault {
 	fault := x.fault(err)
 	x.record.ErrorCode, x.record.ErrorMessage = fault.Code, fault.Message
 	if refusal := classify(err); refusal != nil {
@@ -63,8 +76,7 @@ func (x *exchange) refuse(w http.ResponseWriter, err error) {
 	if mistake, ok := errors.AsType[*wire.RequestError](err); ok && mistake.Kind == wire.NotBuilt {
 		x.record.Operation = mistake.Member
 	}
-	x.config.Journal.Queue(x.record)
-	x.protocol.WriteFault(w, x.record.RequestID, fault)
+	return fault
 }
 
 // fault is the one place where an error becomes what the client sees.

@@ -42,6 +42,9 @@ type Config struct {
 	Journal    *journal.Journal
 	Log        *slog.Logger
 	Services   []api.Service
+
+	Forwards Forwards
+	SpoolDir string // holds large forwarded bodies while their signatures are checked
 }
 
 // Gateway serves the AWS APIs.
@@ -75,6 +78,9 @@ func New(config Config) (*Gateway, error) {
 		for _, op := range declared.NotBuilt {
 			s.routes.Declare(op)
 		}
+		if config.Forwards[s.Name] != nil {
+			return nil, fmt.Errorf("--forward cannot take %s, which Slipway serves itself", s.Name)
+		}
 		g.services[s.Name] = s
 		if takesUnsigned {
 			g.unsigned = append(g.unsigned, s)
@@ -101,6 +107,10 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	source, _ := netip.ParseAddrPort(r.RemoteAddr)
 	x.record = journal.Record{RequestID: uuid.NewString(), Time: g.config.Now(), Source: source.Addr().Unmap(), UserAgent: r.UserAgent()}
 
+	if target := x.forwarded(); target != nil {
+		x.forward(w, target)
+		return
+	}
 	out, err := x.serve(w)
 	if err != nil {
 		x.refuse(w, err)
@@ -133,14 +143,14 @@ func (x *exchange) serve(w http.ResponseWriter) (any, error) {
 
 func (x *exchange) readBody(w http.ResponseWriter) (err error) {
 	if x.http.ContentLength > MaxBody {
-		return errTooLarge
+		return tooLarge(MaxBody)
 	}
 	// A writer without deadlines has no network behind it, so the errors do not matter.
 	deadlines := http.NewResponseController(w)
 	_ = deadlines.SetReadDeadline(time.Now().Add(bodyTimeout))
 	x.body, err = io.ReadAll(http.MaxBytesReader(w, x.http.Body, MaxBody))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return errTooLarge
+	if _, exceeded := errors.AsType[*http.MaxBytesError](err); exceeded {
+		return tooLarge(MaxBody)
 	}
 	if err != nil {
 		return requestTimeout.Errorf("The request's body did not arrive whole within %s.", bodyTimeout)

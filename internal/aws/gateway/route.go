@@ -25,7 +25,7 @@ func (x *exchange) route() error {
 	x.signature = signature
 	x.record.Service, x.record.AccessKeyID = signature.Service, signature.AccessKeyID
 	if x.service = x.services[signature.Service]; x.service == nil {
-		return api.NotBuilt("the %q service", signature.Service)
+		return api.NotBuilt("the %q service; `slipway serve --forward` can pass its calls to another emulator", signature.Service)
 	}
 	x.protocol = x.service.Protocol
 	if x.request, err = x.service.routes.Route(x.http, x.body); err != nil {
@@ -33,7 +33,7 @@ func (x *exchange) route() error {
 	}
 	x.setOperation()
 	if !api.IsRegion(signature.Region) {
-		return signatureMismatch.Errorf("Credential should be scoped to a valid region, not %q. Slipway serves the Regions of the %q partition.", signature.Region, api.Partition)
+		return errNoRegion(signature.Region)
 	}
 	return nil
 }

@@ -10,9 +10,9 @@ import (
 	"strings"
 )
 
-func (s *Signature) canonicalRequest(r *http.Request, escapedPath, query, payloadHash string) string {
+func (s *Signature) canonicalRequest(r *http.Request, signedPath, query, payloadHash string) string {
 	var b strings.Builder
-	b.WriteString(r.Method + "\n" + escape(escapedPath, "/") + "\n" + query + "\n")
+	b.WriteString(r.Method + "\n" + signedPath + "\n" + query + "\n")
 	for _, name := range s.SignedHeaders {
 		b.WriteString(name + ":" + headerValue(r, name) + "\n")
 	}
@@ -21,14 +21,18 @@ func (s *Signature) canonicalRequest(r *http.Request, escapedPath, query, payloa
 }
 
 // signedPaths returns the paths that a client may have signed: botocore drops
-// dot segments and doubled slashes first, and the Go SDK does not.
-func signedPaths(u *url.URL) []string {
+// dot segments and doubled slashes first, and the Go SDK does not. Both escape
+// the path a second time, except for S3.
+func (s *Signature) signedPaths(u *url.URL) []string {
 	sent := cmp.Or(u.EscapedPath(), "/")
+	if s.Service == S3 {
+		return []string{sent}
+	}
 	clean := path.Clean(sent)
 	if clean != "/" && strings.HasSuffix(sent, "/") {
 		clean += "/"
 	}
-	return slices.Compact([]string{sent, clean})
+	return slices.Compact([]string{escape(sent, "/"), escape(clean, "/")})
 }
 
 // signedQueries returns the query strings that a client may have signed: the

@@ -22,6 +22,9 @@ const (
 	maxExpires = 7 * 24 * time.Hour
 )
 
+// S3 is the service whose signatures follow rules of their own.
+const S3 = "s3"
+
 // ErrUnsigned is Parse's answer to a request that carries no signature at all.
 var ErrUnsigned = errors.New("the request is not signed")
 
@@ -64,18 +67,24 @@ type Signature struct {
 // Verify checks that the holder of secret signed this request and body. It does
 // not look at the time.
 func (s *Signature) Verify(r *http.Request, body []byte, secret string) error {
-	if date := s.Time.Format(dateLayout); s.scopeDate != date {
-		return refuse(Mismatch, "Date in Credential scope does not match YYYYMMDD from ISO-8601 version of date from HTTP: '%s' != '%s'.", s.scopeDate, date)
-	}
 	payload := hashHex(body)
 	if claimed := r.Header.Get("X-Amz-Content-Sha256"); claimed != "" && claimed != payload {
 		return refuse(Mismatch, "The provided 'x-amz-content-sha256' header does not match what was computed.")
+	}
+	return s.VerifyHash(r, payload, secret)
+}
+
+// VerifyHash is Verify for a caller that answers for the body. The payload is the body's
+// hash in hexadecimal, or a word such as UNSIGNED-PAYLOAD that the signer put in its place.
+func (s *Signature) VerifyHash(r *http.Request, payload, secret string) error {
+	if date := s.Time.Format(dateLayout); s.scopeDate != date {
+		return refuse(Mismatch, "Date in Credential scope does not match YYYYMMDD from ISO-8601 version of date from HTTP: '%s' != '%s'.", s.scopeDate, date)
 	}
 	queries, err := s.signedQueries(r.URL)
 	if err != nil {
 		return err
 	}
-	for _, path := range signedPaths(r.URL) {
+	for _, path := range s.signedPaths(r.URL) {
 		for _, query := range queries {
 			if hmac.Equal([]byte(s.sign(s.canonicalRequest(r, path, query, payload), secret)), []byte(s.digest)) {
 				return nil
