@@ -85,6 +85,13 @@ func detachInternetGateway(c *api.Call, in attachmentInput) (out api.None, err e
 	if g.VPCID != in.VPCID {
 		return out, code("Gateway.NotAttached").Errorf("resource %s is not attached to network %.100s", g.ID, in.VPCID)
 	}
+	exposed, err := interfaces.All(c.Tx, "WHERE vpc_id = $1 AND public_address <> '' ORDER BY id", g.VPCID)
+	if len(exposed) > 0 {
+		err = DependencyViolation.Errorf("Network %s has some mapped public address(es), such as that of %s. Please unmap those public address(es) before detaching the gateway.", g.VPCID, exposed[0].label())
+	}
+	if err != nil {
+		return out, err
+	}
 	g.VPCID = ""
 	return out, gateways.Update(c.Tx, g)
 }

@@ -1,6 +1,7 @@
 package ec2
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -37,7 +38,7 @@ type instanceInterfaceView struct {
 
 type instanceView struct {
 	InstanceID, InstanceType, InstanceLifecycle, ImageID, Architecture string
-	VPCID, SubnetID, PrivateIPAddress                                  string
+	VPCID, SubnetID, PrivateIPAddress, PublicIPAddress                 string
 	PrivateDNSName, PublicDNSName                                      string `wire:",always"`
 	RootDeviceName, RootDeviceType, VirtualizationType, Hypervisor     string
 	PlatformDetails                                                    string
@@ -52,10 +53,17 @@ type instanceView struct {
 	CPUOptions            struct{ CoreCount, ThreadsPerCore int }
 	Monitoring            stateView
 	PrivateDNSNameOptions dnsNameOptionsView
+	MetadataOptions       metadataView
 	BlockDeviceMappings   []struct{}              `wire:",always"`
 	SecurityGroups        []groupIdentifier       `wire:",always"`
 	NetworkInterfaces     []instanceInterfaceView `wire:",always"`
 	Tags                  []tag
+
+	EBSOptimized                     bool
+	EnclaveOptions                   struct{ Enabled bool }
+	HibernationOptions               struct{ Configured bool }
+	MaintenanceOptions               Maintenance
+	CapacityReservationSpecification Reservation
 }
 
 func showInstance(i Instance, tags tagSet) instanceView {
@@ -67,8 +75,16 @@ func showInstance(i Instance, tags tagSet) instanceView {
 		PrivateDNSNameOptions: dnsNameOptionsView{HostnameType: hostnameType}, Tags: listOf(tags),
 	}
 	v.IAMInstanceProfile.ARN, v.IAMInstanceProfile.ID = i.InstanceProfileARN, i.InstanceProfileID
-	v.Placement.AvailabilityZone, v.Placement.Tenancy = i.Zone, "default"
+	v.Placement.AvailabilityZone, v.Placement.Tenancy = i.Zone, cmp.Or(i.Tenancy, "default")
+	v.MetadataOptions = metadataView{i.Metadata(), "applied"}
 	v.CPUOptions.CoreCount, v.CPUOptions.ThreadsPerCore = t.VCPUs/t.threadsPerCore(), t.threadsPerCore()
+	v.AMILaunchIndex, v.EBSOptimized = i.LaunchIndex, isTrue(i.EBSOptimized)
+	v.EnclaveOptions.Enabled, v.HibernationOptions.Configured = isTrue(i.EnclaveEnabled), isTrue(i.HibernationConfigured)
+	v.MaintenanceOptions.AutoRecovery = cmp.Or(i.AutoRecovery, "default")
+	v.CapacityReservationSpecification.CapacityReservationPreference = cmp.Or(i.CapacityReservationPreference, "open")
+	if isTrue(i.DetailedMonitoring) {
+		v.Monitoring.State = "enabled"
+	}
 	if i.Spot {
 		v.InstanceLifecycle = "spot"
 	}
@@ -78,10 +94,11 @@ func showInstance(i Instance, tags tagSet) instanceView {
 // attach shows the instance's place in the network, which a terminated one no longer has.
 func (v *instanceView) attach(nic instanceInterfaceView) {
 	v.VPCID, v.SubnetID, v.PrivateIPAddress, v.PrivateDNSName = nic.VPCID, nic.SubnetID, nic.PrivateIPAddress, nic.PrivateDNSName
+	v.PublicIPAddress = nic.Association.PublicIP
 	v.SourceDestCheck, v.SecurityGroups, v.NetworkInterfaces = nic.SourceDestCheck, nic.Groups, []instanceInterfaceView{nic}
 }
 
-// reservationView holds exactly one instance, since each is launched by itself.
+// reservationView holds one instance while it is filtered and paged.
 type reservationView struct {
 	ReservationID, OwnerID string
 	Groups                 []struct{} `wire:",always"`
@@ -106,7 +123,7 @@ func reservationViews(c *api.Call) ([]reservationView, error) {
 		if nic, ok := byID[i.InterfaceID]; ok {
 			v.attach(instanceInterfaceView{nic.summary(names), nic.attachment()})
 		}
-		return reservationView{ReservationID: companionID("r-", i.ID), OwnerID: i.Scope.Account, Instances: []instanceView{v}}
+		return reservationView{ReservationID: i.ReservationID, OwnerID: i.Scope.Account, Instances: []instanceView{v}}
 	})
 }
 
@@ -148,15 +165,26 @@ type describeInstancesOutput struct {
 
 func (out *describeInstancesOutput) changing() bool {
 	return slices.ContainsFunc(out.Reservations, func(r reservationView) bool {
-		state := r.Instances[0].State.Name
-		return state == Pending || state == ShuttingDown
+		return slices.ContainsFunc(r.Instances, func(v instanceView) bool { return v.State.Name == Pending || v.State.Name == ShuttingDown })
 	})
 }
 
 func describeInstances(c *api.Call, in describeInstancesInput) (out describeInstancesOutput, err error) {
 	l := listing[reservationView]{action: "DescribeInstances", ids: in.InstanceIDs, missing: instanceKind.missing, load: reservationViews}
 	out.Reservations, out.NextToken, err = l.page(c, in.query)
+	out.Reservations = joinReservations(out.Reservations)
 	return out, err
+}
+
+func joinReservations(single []reservationView) (joined []reservationView) {
+	for _, r := range single {
+		if i := slices.IndexFunc(joined, func(other reservationView) bool { return other.ReservationID == r.ReservationID }); i >= 0 {
+			joined[i].Instances = append(joined[i].Instances, r.Instances...)
+		} else {
+			joined = append(joined, r)
+		}
+	}
+	return joined
 }
 
 type terminateInput struct {
@@ -180,6 +208,9 @@ func terminateInstances(c *api.Call, in terminateInput) (out terminateOutput, er
 		i, err := instances.find(c, id)
 		if err != nil {
 			return out, err
+		}
+		if isTrue(i.DisableAPITermination) && !i.ending() {
+			return out, code("OperationNotPermitted").Errorf("The instance '%s' may not be terminated. Modify its 'disableApiTermination' instance attribute and try again.", id)
 		}
 		state, err := terminate(c.Tx, i)
 		if err != nil {

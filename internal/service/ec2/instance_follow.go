@@ -101,7 +101,7 @@ func advance(tx *store.Tx, id string, now time.Time) error {
 	}
 	if i.State, i.StateReason = seen.next(); i.State == Terminated && i.Ended.IsZero() {
 		// Until its machine was gone, it could still send from these addresses.
-		if err := interfaces.remove(tx, "WHERE id = $1", i.InterfaceID); err != nil {
+		if err := removeInterface(tx, i.InterfaceID); err != nil {
 			return err
 		}
 		i.Ended = now

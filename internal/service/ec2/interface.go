@@ -2,6 +2,7 @@ package ec2
 
 import (
 	"cmp"
+	"errors"
 	"net/netip"
 	"slices"
 	"strings"
@@ -14,18 +15,28 @@ import (
 
 // Interface is a network interface. An address of a subnet is in use while an interface has it.
 type Interface struct {
-	ID          string       `db:"id"`
-	Scope       api.Scope    `db:"scope"`
-	VPCID       string       `db:"vpc_id"`
-	SubnetID    string       `db:"subnet_id"`
-	Zone        string       `db:"zone"`
-	Description string       `db:"description"`
-	Address     netip.Addr   `db:"address"`
-	Secondary   []netip.Addr `db:"secondary_addresses"`
-	GroupIDs    []string     `db:"group_ids"`
-	InstanceID  string       `db:"instance_id"` // empty if a service manages it
-	Created     time.Time    `db:"created"`
+	ID            string       `db:"id"`
+	Scope         api.Scope    `db:"scope"`
+	VPCID         string       `db:"vpc_id"`
+	SubnetID      string       `db:"subnet_id"`
+	Zone          string       `db:"zone"`
+	Description   string       `db:"description"`
+	Address       netip.Addr   `db:"address"`
+	Secondary     []netip.Addr `db:"secondary_addresses"`
+	GroupIDs      []string     `db:"group_ids"`
+	InstanceID    string       `db:"instance_id"`    // empty if a service manages it
+	Type          string       `db:"type"`           // as the API spells it
+	PublicAddress netip.Addr   `db:"public_address"` // if it has one
+	NeedsNoRoute  bool         `db:"needs_no_route"`
+	Created       time.Time    `db:"created"`
 }
+
+// The types of interface.
+const (
+	plainInterface    = "interface"
+	natInterface      = "nat_gateway"
+	endpointInterface = "vpc_endpoint"
+)
 
 var interfaces = newResources[Interface](interfaceKind)
 
@@ -34,17 +45,46 @@ type ManagedInterface struct {
 	SubnetID, Description string
 	GroupIDs              []string // the VPC's default group, if empty
 	Secondary             int      // how many addresses it has besides its own
+	// NeedsNoRoute is for a machine that AWS does not have. It reaches its cluster and the AWS API from any subnet.
+	NeedsNoRoute bool
 }
 
 // CreateManagedInterface takes addresses of a subnet. A refusal, such as SubnetNotFound,
 // GroupNotFound or InsufficientFreeAddresses, writes nothing.
 func (*Service) CreateManagedInterface(c *api.Call, m ManagedInterface) (Interface, error) {
-	return addInterface(c, Interface{SubnetID: m.SubnetID, Description: m.Description, GroupIDs: m.GroupIDs}, m.Secondary)
+	return addInterface(c, Interface{SubnetID: m.SubnetID, Description: m.Description, GroupIDs: m.GroupIDs, NeedsNoRoute: m.NeedsNoRoute}, m.Secondary)
 }
 
 // DeleteManagedInterface frees the interface's address. It returns nil if the interface is gone.
 func (*Service) DeleteManagedInterface(c *api.Call, id string) error {
-	return interfaces.remove(c.Tx, "WHERE scope = $1 AND id = $2 AND instance_id = ''", c.Scope, id)
+	i, err := interfaces.lookUp(c, id)
+	if errors.Is(err, store.ErrNotFound) || err == nil && i.InstanceID != "" {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return removeInterface(c.Tx, id)
+}
+
+// SetManagedInterfaceGroups replaces an interface's security groups.
+func (*Service) SetManagedInterfaceGroups(c *api.Call, id string, groupIDs []string) error {
+	i, err := interfaces.find(c, id)
+	if err != nil {
+		return err
+	}
+	return setInterfaceGroups(c, i, groupIDs)
+}
+
+func setInterfaceGroups(c *api.Call, i Interface, groupIDs []string) (err error) {
+	if i.GroupIDs, err = interfaceGroups(c, Subnet{ID: i.SubnetID, VPCID: i.VPCID}, groupIDs); err != nil {
+		return err
+	}
+	return interfaces.Update(c.Tx, i)
+}
+
+// removeInterface frees an interface's addresses, if it still exists.
+func removeInterface(tx *store.Tx, id string) error {
+	return interfaces.remove(tx, "WHERE id = $1", id)
 }
 
 // addInterface completes and stores an interface with a primary address and so many more.
@@ -53,8 +93,15 @@ func addInterface(c *api.Call, i Interface, secondary int) (Interface, error) {
 	if err != nil {
 		return Interface{}, err
 	}
-	if i.GroupIDs, err = interfaceGroups(c, subnet, i.GroupIDs); err != nil {
-		return Interface{}, err
+	if i.Type = cmp.Or(i.Type, plainInterface); i.Type != natInterface {
+		if i.GroupIDs, err = interfaceGroups(c, subnet, i.GroupIDs); err != nil {
+			return Interface{}, err
+		}
+	}
+	if subnet.MapPublicIP && (i.InstanceID != "" || i.NeedsNoRoute) {
+		if i.PublicAddress, err = newPublicAddress(c.Tx); err != nil {
+			return Interface{}, err
+		}
 	}
 	if err := checkRoom(c.Tx, interfaceQuota, "NetworkInterfaceLimitExceeded", interfaces.Table, "scope", c.Scope); err != nil {
 		return Interface{}, err

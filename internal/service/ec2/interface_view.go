@@ -15,12 +15,26 @@ type addressView struct {
 	Primary                          bool
 }
 
+type publicAssociationView struct{ PublicIP, IPOwnerID string }
+
+func (i Interface) publicAssociation() publicAssociationView {
+	switch {
+	case !i.PublicAddress.IsValid():
+		return publicAssociationView{}
+	case i.Type == natInterface:
+		return publicAssociationView{i.PublicAddress.String(), i.Scope.Account}
+	}
+	return publicAssociationView{i.PublicAddress.String(), "amazon"}
+}
+
 // interfaceSummary is what an interface shows both by itself and within its instance.
 type interfaceSummary struct {
 	NetworkInterfaceID, InterfaceType, Status, OwnerID string
 	VPCID, SubnetID, PrivateIPAddress, PrivateDNSName  string
 	Description                                        string `wire:",always"`
+	MACAddress                                         string
 	SourceDestCheck                                    bool
+	Association                                        publicAssociationView `wire:",omitzero"`
 	Groups                                             []groupIdentifier
 	PrivateIPAddresses                                 []addressView
 	IPv6Addresses                                      []struct{} `wire:",always"`
@@ -45,8 +59,8 @@ func groupNames(c *api.Call) (map[string]string, error) {
 
 func (i Interface) summary(groupNames map[string]string) interfaceSummary {
 	return interfaceSummary{
-		NetworkInterfaceID: i.ID, InterfaceType: "interface", Status: "in-use", OwnerID: i.Scope.Account,
-		VPCID: i.VPCID, SubnetID: i.SubnetID, Description: i.Description, SourceDestCheck: true,
+		NetworkInterfaceID: i.ID, InterfaceType: i.Type, Association: i.publicAssociation(), Status: "in-use", OwnerID: i.Scope.Account,
+		VPCID: i.VPCID, SubnetID: i.SubnetID, Description: i.Description, MACAddress: MAC(i.ID), SourceDestCheck: i.Type != natInterface,
 		PrivateIPAddress: i.Address.String(), PrivateDNSName: privateDNSName(i.Scope.Region, i.Address),
 		Groups: mapped(i.GroupIDs, func(id string) groupIdentifier { return groupIdentifier{id, groupNames[id]} }),
 		PrivateIPAddresses: mapped(i.addresses(), func(a netip.Addr) addressView {
@@ -116,7 +130,7 @@ func (v interfaceView) attributes() filter.Attributes {
 		"private-ip-address": v.addresses(), "addresses.private-ip-address": v.addresses(),
 		"attachment.attachment-id": {v.Attachment.AttachmentID}, "attachment.status": {v.Attachment.Status},
 		"attachment.instance-id": ifSet(v.Attachment.InstanceID), "attachment.instance-owner-id": {v.Attachment.InstanceOwnerID},
-		"attachment.device-index": intText(v.Attachment.DeviceIndex),
+		"association.public-ip": ifSet(v.Association.PublicIP), "attachment.device-index": intText(v.Attachment.DeviceIndex),
 	})
 }
 

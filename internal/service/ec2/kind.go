@@ -1,7 +1,9 @@
 package ec2
 
 import (
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
@@ -35,6 +37,18 @@ var (
 		notFound: code("InvalidAssociationID.NotFound")}
 	interfaceKind = kind{name: "network-interface", prefix: "eni-", table: "ec2_interfaces", inVPC: true,
 		notFound: code("InvalidNetworkInterfaceID.NotFound"), malformed: "InvalidNetworkInterfaceId.Malformed"}
+	aclKind = kind{name: "network-acl", prefix: "acl-", table: "ec2_acls", inVPC: true,
+		notFound: code("InvalidNetworkAclID.NotFound"), malformed: "InvalidNetworkAclId.Malformed"}
+	aclAssociationKind = kind{name: "association", prefix: "aclassoc-", table: "ec2_acl_associations",
+		notFound: code("InvalidAssociationID.NotFound")}
+	elasticIPKind = kind{name: "elastic-ip", prefix: "eipalloc-", table: "ec2_elastic_ips",
+		notFound: code("InvalidAllocationID.NotFound")}
+	natKind = kind{name: "natgateway", prefix: "nat-", table: "ec2_nat_gateways", inVPC: true,
+		notFound: code("NatGatewayNotFound"), malformed: "NatGatewayMalformed"}
+	endpointKind = kind{name: "vpc-endpoint", prefix: "vpce-", table: "ec2_endpoints", inVPC: true,
+		notFound: code("InvalidVpcEndpointId.NotFound"), malformed: "InvalidVpcEndpointId.Malformed"}
+	prefixListKind = kind{name: "prefix-list", prefix: "pl-",
+		notFound: code("InvalidPrefixListId.NotFound"), malformed: "InvalidPrefixListId.Malformed"}
 	templateKind = kind{name: "launch-template", prefix: "lt-", table: "ec2_templates",
 		notFound: TemplateNotFound, malformed: "InvalidLaunchTemplateId.Malformed"}
 	instanceKind = kind{name: "instance", prefix: "i-", table: "ec2_instances",
@@ -42,7 +56,8 @@ var (
 	imageKind = kind{name: "image", prefix: "ami-",
 		notFound: code("InvalidAMIID.NotFound"), malformed: "InvalidAMIID.Malformed"}
 
-	taggableKinds = []kind{vpcKind, subnetKind, groupKind, ruleKind, gatewayKind, routeTableKind, interfaceKind, templateKind, instanceKind}
+	taggableKinds = []kind{vpcKind, subnetKind, groupKind, ruleKind, gatewayKind, routeTableKind, interfaceKind,
+		aclKind, elasticIPKind, natKind, endpointKind, templateKind, instanceKind}
 )
 
 // taggableKind tells a resource's kind from its id.
@@ -61,6 +76,11 @@ func (k kind) newID() string { return k.prefix + "0" + api.RandomHex(idDigits-1)
 
 // companionID names something that lives and dies with one resource, and so needs no row.
 func companionID(prefix, id string) string { return prefix + id[len(id)-idDigits:] }
+
+// derivedID names something of AWS's own, the same on every installation.
+func derivedID(prefix string, parts ...string) string {
+	return fmt.Sprintf("%s%x", prefix, sha256.Sum256([]byte(strings.Join(parts, "/"))))[:len(prefix)+idDigits]
+}
 
 func (k kind) arn(scope api.Scope, id string) string { return scope.ARN("ec2", k.name+"/"+id) }
 

@@ -92,6 +92,21 @@ func viewsOf[T, V any](c *api.Call, r resources[T], show func(T, tagIndex) V) ([
 	return mapped(rows, func(row T) V { return show(row, tags) }), err
 }
 
+// deepViewsOf is viewsOf for a view that takes queries of its own.
+func deepViewsOf[T, V any](c *api.Call, r resources[T], show func(*api.Call, T) (V, error)) ([]V, error) {
+	rows, err := r.inScope(c)
+	if err != nil {
+		return nil, err
+	}
+	views := make([]V, len(rows))
+	for i, row := range rows {
+		if views[i], err = show(c, row); err != nil {
+			return nil, err
+		}
+	}
+	return views, nil
+}
+
 func boolText(b bool) []string { return []string{strconv.FormatBool(b)} }
 
 func intText(n int) []string { return []string{strconv.Itoa(n)} }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/store"
@@ -13,7 +14,7 @@ import (
 type route struct {
 	RouteTableID string       `db:"route_table_id"`
 	Destination  netip.Prefix `db:"destination"`
-	GatewayID    string       `db:"gateway_id"`
+	GatewayID    string       `db:"gateway_id"` // an internet or NAT gateway, which may have gone
 }
 
 var routes = store.NewTable[route]("ec2_routes", "route_table_id", "destination")
@@ -40,7 +41,7 @@ func (in routeInput) locate(c *api.Call, action string) (table routeTable, desti
 
 type putRouteInput struct {
 	routeInput
-	GatewayID string `wire:",required"`
+	GatewayID, NATGatewayID string
 }
 
 // requested authorizes the action and returns the route that the request describes.
@@ -49,14 +50,37 @@ func (in putRouteInput) requested(c *api.Call, action string) (route, error) {
 	if err != nil {
 		return route{}, err
 	}
-	g, err := gateways.lookUp(c, in.GatewayID)
+	switch {
+	case (in.GatewayID == "") == (in.NATGatewayID == ""):
+		err = invalidCombination.Errorf("The request must contain exactly one of gatewayId and natGatewayId.")
+	case in.GatewayID != "":
+		err = table.checkGateway(c, in.GatewayID)
+	default:
+		err = table.checkNAT(c, in.NATGatewayID)
+	}
+	return route{table.ID, destination, in.GatewayID + in.NATGatewayID}, err
+}
+
+func (table routeTable) checkNAT(c *api.Call, id string) error {
+	g, err := natGateways.lookUp(c, id)
+	switch {
+	case errors.Is(err, store.ErrNotFound) || err == nil && g.State != natAvailable:
+		err = code("InvalidNatGatewayID.NotFound").Errorf("The NAT gateway ID '%.100s' does not exist, or is not available", id)
+	case err == nil && g.VPCID != table.VPCID:
+		err = invalidValue.Errorf("route table %s and NAT gateway %s belong to different networks", table.ID, g.ID)
+	}
+	return err
+}
+
+func (table routeTable) checkGateway(c *api.Call, id string) error {
+	g, err := gateways.lookUp(c, id)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		err = code("InvalidGatewayID.NotFound").Errorf("The gateway ID '%.100s' does not exist", in.GatewayID)
+		err = code("InvalidGatewayID.NotFound").Errorf("The gateway ID '%.100s' does not exist", id)
 	case err == nil && g.VPCID != table.VPCID:
 		err = invalidValue.Errorf("route table %s and network gateway %s belong to different networks: attach the gateway to %s first", table.ID, g.ID, table.VPCID)
 	}
-	return route{table.ID, destination, g.ID}, err
+	return err
 }
 
 type createRouteOutput struct{ Return bool }
@@ -103,25 +127,40 @@ func deleteRoute(c *api.Call, in routeInput) (out api.None, err error) {
 	return out, err
 }
 
-type routeView struct{ DestinationCIDRBlock, GatewayID, Origin, State string }
+type routeView struct{ DestinationCIDRBlock, DestinationPrefixListID, GatewayID, NATGatewayID, Origin, State string }
 
 func routeViews(tx *store.Tx, t routeTable) ([]routeView, error) {
 	v, err := vpcs.Get(tx, t.VPCID)
 	if err != nil {
 		return nil, err
 	}
-	attached, err := store.Values[string](tx, "SELECT id FROM ec2_internet_gateways WHERE vpc_id = $1", v.ID)
+	live, err := store.Values[string](tx, `SELECT id FROM ec2_internet_gateways WHERE vpc_id = $1
+		UNION SELECT id FROM ec2_nat_gateways WHERE vpc_id = $1 AND state = $2`, v.ID, natAvailable)
 	if err != nil {
 		return nil, err
 	}
 	stored, err := routes.All(tx, "WHERE route_table_id = $1 ORDER BY destination", t.ID)
-	views := []routeView{{v.CIDR.String(), "local", "CreateRouteTable", "active"}}
+	if err != nil {
+		return nil, err
+	}
+	views := []routeView{{DestinationCIDRBlock: v.CIDR.String(), GatewayID: "local", Origin: "CreateRouteTable", State: "active"}}
 	for _, r := range stored {
-		state := "active"
-		if !slices.Contains(attached, r.GatewayID) {
-			state = "blackhole"
-		}
-		views = append(views, routeView{r.Destination.String(), r.GatewayID, "CreateRoute", state})
+		views = append(views, showRoute(r, slices.Contains(live, r.GatewayID)))
+	}
+	toEndpoints, err := endpointRoutes.All(tx, "WHERE route_table_id = $1", t.ID)
+	for _, r := range toEndpoints {
+		views = append(views, routeView{DestinationPrefixListID: gatewayPrefixList, GatewayID: r.EndpointID, Origin: "CreateRoute", State: "active"})
 	}
 	return views, err
+}
+
+func showRoute(r route, live bool) routeView {
+	v := routeView{DestinationCIDRBlock: r.Destination.String(), GatewayID: r.GatewayID, Origin: "CreateRoute", State: "blackhole"}
+	if strings.HasPrefix(r.GatewayID, natKind.prefix) {
+		v.GatewayID, v.NATGatewayID = "", r.GatewayID
+	}
+	if live {
+		v.State = "active"
+	}
+	return v
 }

@@ -36,7 +36,7 @@ func TestGatewaysAndRoutes(t *testing.T) {
 	c.Refused("InvalidParameterValue", "CreateRoute", "ReplaceRoute", table, outside, "GatewayId="+first)
 	c.Refused("InvalidParameterValue", "local route", "CreateRoute", table, "DestinationCidrBlock=10.0.1.0/24", "GatewayId="+first)
 	c.Refused("InvalidGatewayID.NotFound", "igw-0", "CreateRoute", table, outside, "GatewayId=igw-0")
-	c.Refused("NotImplemented", "NatGatewayId", "CreateRoute", table, outside, "NatGatewayId=nat-0")
+	c.Refused("NotImplemented", "TransitGatewayId", "CreateRoute", table, outside, "TransitGatewayId=tgw-0")
 	c.Call("CreateRoute", table, outside, "GatewayId="+first)
 	expectRoutes("gatewayId=local,"+first, "state=active,active")
 

@@ -42,30 +42,15 @@ func createRouteTable(c *api.Call, in createRouteTableInput) (out createRouteTab
 }
 
 func (in createRouteTableInput) replayOrAdd(c *api.Call, tags tagSet) (routeTable, error) {
-	const maxToken = 64
-	if len(in.ClientToken) > maxToken {
-		return routeTable{}, invalidValue.Errorf("ClientToken is longer than %d characters.", maxToken)
-	}
-	token := api.ClientToken{Operation: "CreateRouteTable", Token: in.ClientToken, Arguments: in}
-	switch replay, err := c.Replay(token); {
-	case err != nil:
-		return routeTable{}, err
-	case replay.SameArguments:
-		return routeTables.find(c, replay.ID)
-	case replay.ID != "":
-		return routeTable{}, code("IdempotentParameterMismatch").Errorf("The client token was already used with other parameters, for %s.", replay.ID)
-	}
-	if err := vpcKind.mustExist(c, in.VPCID); err != nil {
-		return routeTable{}, err
-	}
-	if err := checkRoom(c.Tx, routeTableQuota, "RouteTableLimitExceeded", routeTables.Table, "vpc_id", in.VPCID); err != nil {
-		return routeTable{}, err
-	}
-	table := routeTable{routeTableKind.newID(), c.Scope, in.VPCID}
-	if err := routeTables.add(c, table.ID, table, tags); err != nil {
-		return routeTable{}, err
-	}
-	return table, c.Remember(token, table.ID)
+	return routeTables.once(c, api.ClientToken{Operation: "CreateRouteTable", Token: in.ClientToken, Arguments: in}, func(id string) error {
+		if err := vpcKind.mustExist(c, in.VPCID); err != nil {
+			return err
+		}
+		if err := checkRoom(c.Tx, routeTableQuota, "RouteTableLimitExceeded", routeTables.Table, "vpc_id", in.VPCID); err != nil {
+			return err
+		}
+		return routeTables.add(c, id, routeTable{id, c.Scope, in.VPCID}, tags)
+	})
 }
 
 type routeTableInput struct {
@@ -129,23 +114,15 @@ func (v routeTableView) attributes() filter.Attributes {
 		"association.subnet-id":                  slices.Concat(mapped(v.Associations, func(a associationView) []string { return ifSet(a.SubnetID) })...),
 		"route.destination-cidr-block":           mapped(v.Routes, func(r routeView) string { return r.DestinationCIDRBlock }),
 		"route.gateway-id":                       mapped(v.Routes, func(r routeView) string { return r.GatewayID }),
+		"route.nat-gateway-id":                   slices.Concat(mapped(v.Routes, func(r routeView) []string { return ifSet(r.NATGatewayID) })...),
+		"route.destination-prefix-list-id":       slices.Concat(mapped(v.Routes, func(r routeView) []string { return ifSet(r.DestinationPrefixListID) })...),
 		"route.origin":                           mapped(v.Routes, func(r routeView) string { return r.Origin }),
 		"route.state":                            mapped(v.Routes, func(r routeView) string { return r.State }),
 	})
 }
 
 func routeTableViews(c *api.Call) ([]routeTableView, error) {
-	tables, err := routeTables.inScope(c)
-	if err != nil {
-		return nil, err
-	}
-	views := make([]routeTableView, len(tables))
-	for i, t := range tables {
-		if views[i], err = showRouteTable(c, t); err != nil {
-			return nil, err
-		}
-	}
-	return views, nil
+	return deepViewsOf(c, routeTables, showRouteTable)
 }
 
 type describeRouteTablesInput struct {

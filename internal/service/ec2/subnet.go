@@ -77,7 +77,7 @@ func createSubnet(c *api.Call, in createSubnetInput) (out createSubnetOutput, er
 		return out, err
 	}
 	subnet := newSubnet(v, z, block)
-	return createSubnetOutput{showSubnet(subnet, tags, 0)}, subnets.add(c, subnet.ID, subnet, tags)
+	return createSubnetOutput{showSubnet(subnet, tags, 0)}, addSubnet(c, subnet, tags)
 }
 
 // subnetBlock reads a block that must lie in the VPC and beside its other subnets.

@@ -82,6 +82,8 @@ func TestEveryOperationIsDeniedWithoutAPolicy(t *testing.T) {
 		"AssociateRouteTable": {table, subnet}, "DisassociateRouteTable": {association}, "ReplaceRouteTableAssociation": {table, association},
 		"CreateTags": {"ResourceId.1=vpc-0", "Tag.1.Key=a"}, "DeleteTags": {"ResourceId.1=vpc-0"}, "TerminateInstances": {"InstanceId.1=i-0"},
 		"CreateLaunchTemplate": {"LaunchTemplateName=a", "LaunchTemplateData.ImageId=ami-0"}, "DeleteLaunchTemplateVersions": {"LaunchTemplateVersion.1=1"},
+		"RunInstances": {"MinCount=1", "MaxCount=1"}, "GetConsoleOutput": {"InstanceId=i-0"}, "GetInstanceUefiData": {"InstanceId=i-0"},
+		"DescribeInstanceAttribute": {"InstanceId=i-0", "Attribute=userData"}, "ModifyInstanceAttribute": {"InstanceId=i-0"},
 	}
 	acl := []string{"NetworkAclId=acl-0", "Egress=true", "RuleNumber=1", "Protocol=-1", "RuleAction=deny"}
 	maps.Copy(required, map[string][]string{

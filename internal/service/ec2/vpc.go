@@ -24,13 +24,16 @@ var vpcs = newResources[VPC](vpcKind)
 // VPC returns a VPC of any scope, or store.ErrNotFound.
 func (*Service) VPC(tx *store.Tx, id string) (VPC, error) { return vpcs.Get(tx, id) }
 
-// addVPC stores a VPC with its default security group and its main route table, whose id it returns.
+// addVPC stores a VPC with its default security group and ACL, and its main route table, whose id it returns.
 func addVPC(c *api.Call, v VPC, tags tagSet) (string, error) {
 	if err := vpcs.add(c, v.ID, v, tags); err != nil {
 		return "", err
 	}
 	group := SecurityGroup{groupKind.newID(), c.Scope, v.ID, defaultGroupName, "default VPC security group"}
 	if err := addGroup(c, group, nil, allInFrom(group.ID), allOut); err != nil {
+		return "", err
+	}
+	if err := addDefaultACL(c.Tx, v); err != nil {
 		return "", err
 	}
 	table := routeTable{routeTableKind.newID(), c.Scope, v.ID}
@@ -87,6 +90,8 @@ func (in vpcInput) permitted(c *api.Call, action string) (VPC, error) {
 const vpcUsers = `
 	SELECT id FROM ec2_subnets WHERE vpc_id = $1
 	UNION SELECT id FROM ec2_internet_gateways WHERE vpc_id = $1
+	UNION SELECT id FROM ec2_endpoints WHERE vpc_id = $1
+	UNION SELECT id FROM ec2_acls WHERE vpc_id = $1 AND NOT is_default
 	UNION SELECT id FROM ec2_security_groups WHERE vpc_id = $1 AND name <> '` + defaultGroupName + `'
 	UNION SELECT t.id FROM ec2_route_tables t WHERE vpc_id = $1 AND NOT EXISTS
 		(SELECT 1 FROM ec2_route_table_associations WHERE route_table_id = t.id AND subnet_id = '')
@@ -104,6 +109,9 @@ func deleteVPC(c *api.Call, in vpcInput) (out api.None, err error) {
 		return out, err
 	}
 	if err := routeTables.remove(c.Tx, "WHERE vpc_id = $1", v.ID); err != nil {
+		return out, err
+	}
+	if err := acls.remove(c.Tx, "WHERE vpc_id = $1", v.ID); err != nil {
 		return out, err
 	}
 	return out, vpcs.remove(c.Tx, "WHERE id = $1", v.ID)

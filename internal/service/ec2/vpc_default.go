@@ -29,7 +29,7 @@ func provisionDefaultVPC(c *api.Call) error {
 	for _, z := range zonesOf(c.Scope.Region) {
 		subnet := newSubnet(v, z, netip.PrefixFrom(netip.AddrFrom4(start), 20))
 		subnet.Default, subnet.MapPublicIP = true, true
-		if err := subnets.Insert(c.Tx, subnet); err != nil {
+		if err := addSubnet(c, subnet, nil); err != nil {
 			return err
 		}
 		start[2] += 16
