@@ -302,6 +302,8 @@ CREATE TABLE ec2_instances (
     template_id      TEXT NOT NULL,
     template_version BIGINT NOT NULL,
     spot             BOOLEAN NOT NULL,
+    reservation_id   TEXT NOT NULL,
+    launch_index     BIGINT NOT NULL,
     launched         BIGINT NOT NULL,
     ended            BIGINT NOT NULL,
 

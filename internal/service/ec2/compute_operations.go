@@ -14,5 +14,12 @@ func (s *Service) computeOperations() []api.Operation {
 		api.Write(schemas.ModifyLaunchTemplate, schemas.ModifyLaunchTemplateRequest, schemas.ModifyLaunchTemplateResult, modifyLaunchTemplate),
 		api.Write(schemas.DeleteLaunchTemplate, schemas.DeleteLaunchTemplateRequest, schemas.DeleteLaunchTemplateResult, s.deleteLaunchTemplate),
 		api.Write(schemas.DeleteLaunchTemplateVersions, schemas.DeleteLaunchTemplateVersionsRequest, schemas.DeleteLaunchTemplateVersionsResult, deleteLaunchTemplateVersions),
+
+		api.Write(schemas.RunInstances, schemas.RunInstancesRequest, schemas.Reservation, s.runInstances),
+		api.Read(schemas.GetConsoleOutput, schemas.GetConsoleOutputRequest, schemas.GetConsoleOutputResult, s.getConsoleOutput),
+		api.Read(schemas.GetInstanceUefiData, schemas.GetInstanceUefiDataRequest, schemas.GetInstanceUefiDataResult, getInstanceUEFIData),
+		api.Read(schemas.DescribeInstanceAttribute, schemas.DescribeInstanceAttributeRequest, schemas.InstanceAttribute, describeInstanceAttribute),
+		api.Write(schemas.ModifyInstanceAttribute, schemas.ModifyInstanceAttributeRequest, nil, modifyInstanceAttribute),
+		api.Read(schemas.DescribeInstanceCreditSpecifications, schemas.DescribeInstanceCreditSpecificationsRequest, schemas.DescribeInstanceCreditSpecificationsResult, describeCredits),
 	}
 }

@@ -4,17 +4,15 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/pinned"
-	"github.com/slipway-k8s/slipway/internal/service/ec2/filter"
 )
 
 const (
-	imageOwner = "602401143452" // the account that publishes EKS's images
-	rootDevice = "/dev/xvda"
+	imageOwner        = "602401143452" // the account that publishes EKS's images
+	bottlerocketOwner = "092701018921"
+	rootDevice        = "/dev/xvda"
 )
 
 // Image stands for one of EKS's node images. Only its Kubernetes version changes what a worker runs.
@@ -40,7 +38,8 @@ var imageFlavours = []struct {
 	{"AL2_ARM_64", arm, "amazon-eks-arm64-node-%s-v%s", "1.32"},
 }
 
-func imagesOf(region string) []Image {
+// NodeImages lists the images that a Region has without any being registered.
+func NodeImages(region string) []Image {
 	var images []Image
 	for _, k := range pinned.Minors() {
 		date := k.Released.Format("20060102")
@@ -70,69 +69,10 @@ func LookupImage(region, id string) (Image, bool) {
 }
 
 func findImage(region string, wanted func(Image) bool) (Image, bool) {
-	for _, i := range imagesOf(region) {
+	for _, i := range NodeImages(region) {
 		if wanted(i) {
 			return i, true
 		}
 	}
 	return Image{}, false
-}
-
-type imageView struct {
-	ImageID, Name, Description, ImageLocation, CreationDate, State string
-	OwnerID, ImageOwnerAlias, Architecture, ImageType              string
-	PlatformDetails, RootDeviceName, RootDeviceType                string
-	VirtualizationType, Hypervisor                                 string
-	Public, ENASupport                                             bool
-	BlockDeviceMappings                                            []BlockDevice
-}
-
-func showImage(i Image) imageView {
-	return imageView{
-		ImageID: i.ID, Name: i.Name, Description: "Slipway worker for Kubernetes " + i.Minor + ", standing in for " + i.AMIType,
-		ImageLocation: "amazon/" + i.Name, CreationDate: i.Created.Format("2006-01-02T15:04:05.000Z"), State: "available",
-		OwnerID: imageOwner, ImageOwnerAlias: "amazon", Architecture: i.Arch, ImageType: "machine",
-		PlatformDetails: "Linux/UNIX", RootDeviceName: rootDevice, RootDeviceType: "ebs",
-		VirtualizationType: "hvm", Hypervisor: "xen", Public: true, ENASupport: true, BlockDeviceMappings: RootVolume(20),
-	}
-}
-
-func (v imageView) key() string { return v.ImageID }
-
-func (v imageView) attributes() filter.Attributes {
-	return withTags(nil, filter.Attributes{
-		"image-id": {v.ImageID}, "name": {v.Name}, "description": {v.Description}, "creation-date": {v.CreationDate},
-		"state": {v.State}, "owner-id": {v.OwnerID}, "owner-alias": {v.ImageOwnerAlias}, "architecture": {v.Architecture},
-		"image-type": {v.ImageType}, "root-device-name": {v.RootDeviceName}, "root-device-type": {v.RootDeviceType},
-		"virtualization-type": {v.VirtualizationType}, "hypervisor": {v.Hypervisor},
-		"is-public": boolText(v.Public), "ena-support": boolText(v.ENASupport),
-	})
-}
-
-type describeImagesInput struct {
-	query
-	ImageIDs, Owners, ExecutableUsers  []string
-	IncludeDeprecated, IncludeDisabled bool // add none, since no image is either
-}
-
-// wantsOurs reports whether the request covers Amazon's public images, which are all that there are.
-func (in describeImagesInput) wantsOurs() bool {
-	owned := len(in.Owners) == 0 || slices.Contains(in.Owners, "amazon") || slices.Contains(in.Owners, imageOwner)
-	return owned && (len(in.ExecutableUsers) == 0 || slices.Contains(in.ExecutableUsers, "all"))
-}
-
-type describeImagesOutput struct {
-	Images    []imageView `wire:",always"`
-	NextToken string
-}
-
-func describeImages(c *api.Call, in describeImagesInput) (out describeImagesOutput, err error) {
-	out.Images, out.NextToken, err = listing[imageView]{
-		action: "DescribeImages", ids: in.ImageIDs, missing: imageKind.missing,
-		load: func(c *api.Call) ([]imageView, error) { return mapped(imagesOf(c.Scope.Region), showImage), nil },
-	}.page(c, in.query)
-	if !in.wantsOurs() {
-		out = describeImagesOutput{}
-	}
-	return out, err
 }

@@ -1,11 +1,8 @@
 package ec2
 
 import (
-	"cmp"
 	"errors"
-	"maps"
 	"net/netip"
-	"strconv"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
@@ -55,100 +52,16 @@ type Instance struct {
 	Address        netip.Addr   `db:"address"`
 	PodAddresses   []netip.Addr `db:"pod_addresses"`
 
-	Launched time.Time `db:"launched"`
-	Ended    time.Time `db:"ended"` // when it became Terminated
+	ReservationID string    `db:"reservation_id"`
+	LaunchIndex   int       `db:"launch_index"` // within the reservation
+	Launched      time.Time `db:"launched"`
+	Ended         time.Time `db:"ended"` // when it became Terminated
 }
 
 var instances = newResources[Instance](instanceKind)
 
 // Instance returns an instance of any scope, or store.ErrNotFound.
 func (*Service) Instance(tx *store.Tx, id string) (Instance, error) { return instances.Get(tx, id) }
-
-// LaunchRequest asks for one instance from a launch template.
-type LaunchRequest struct {
-	TemplateID   string
-	Version      int
-	InstanceType string // overrides the template's, if set
-	SubnetID     string
-	Spot         bool
-	Tags         map[string]string // may have reserved keys
-}
-
-// Launch makes an instance and its machine, with an address for each pod that it may run.
-// A refusal is an *api.Error, and writes nothing.
-func (s *Service) Launch(c *api.Call, r LaunchRequest) (i Instance, err error) {
-	err = c.Tx.Savepoint(func() error {
-		if i, err = s.addInstance(c, r); err != nil {
-			return err
-		}
-		owner, spec, err := s.config.Booter.Boot(c, i)
-		if err != nil {
-			return err
-		}
-		c.Tx.Notify(InstanceChanged, i.ID)
-		m := fleet.Machine{ID: i.ID, Kind: fleet.Worker, Owner: owner, Network: i.VPCID, Address: i.Address, PodAddresses: i.PodAddresses}
-		return fleet.CreateMachine(c.Tx, m, spec)
-	})
-	if err != nil {
-		return Instance{}, err
-	}
-	return i, nil
-}
-
-func (s *Service) addInstance(c *api.Call, r LaunchRequest) (Instance, error) {
-	version, err := s.ResolveTemplate(c, r.TemplateID, strconv.Itoa(r.Version))
-	if err != nil {
-		return Instance{}, err
-	}
-	template := version.Data
-	image, err := s.Image(c, template.ImageID)
-	if err != nil {
-		return Instance{}, err
-	}
-	t, err := typeForImage(cmp.Or(r.InstanceType, template.InstanceType), image)
-	if err != nil {
-		return Instance{}, err
-	}
-	i := Instance{
-		ID: instanceKind.newID(), Scope: c.Scope, State: Pending, Type: t.Name, ImageID: image.ID, Minor: image.Minor, UserData: template.UserData,
-		TemplateID: r.TemplateID, TemplateVersion: r.Version, Spot: r.Spot, SubnetID: r.SubnetID, Launched: c.Now, Options: template.Options,
-	}
-	if i.InstanceProfileID, i.InstanceProfileARN, err = s.profile(c, template.InstanceProfile); err != nil {
-		return Instance{}, err
-	}
-	nic, err := addInterface(c, Interface{SubnetID: r.SubnetID, GroupIDs: template.SecurityGroups(), InstanceID: i.ID}, t.MaxPods()-hostNetworkPods)
-	if err != nil {
-		return Instance{}, err
-	}
-	i.InterfaceID, i.VPCID, i.Zone, i.Address, i.PodAddresses = nic.ID, nic.VPCID, nic.Zone, nic.Address, nic.Secondary
-	i.PrivateDNSName = privateDNSName(c.Scope.Region, i.Address)
-	tags := tagSet{"aws:ec2launchtemplate:id": r.TemplateID, "aws:ec2launchtemplate:version": strconv.Itoa(r.Version)}
-	maps.Copy(tags, r.Tags)
-	return i, instances.add(c, i.ID, i, tags)
-}
-
-// typeForImage finds an instance type that can run the image.
-func typeForImage(name string, image Image) (InstanceType, error) {
-	t, ok := LookupInstanceType(name)
-	if !ok {
-		return t, unknownInstanceType(name)
-	}
-	if image.Arch != t.Arch {
-		return t, invalidValue.Errorf("The architecture '%s' of the instance type %s does not match the architecture '%s' of the image %s.", t.Arch, name, image.Arch, image.ID)
-	}
-	return t, nil
-}
-
-func (s *Service) profile(c *api.Call, name string) (id, arn string, err error) {
-	if name == "" {
-		return "", "", nil
-	}
-	p, err := s.config.Profiles.InstanceProfile(c.Tx, c.Scope.Account, name)
-	if _, refused := errors.AsType[*api.Error](err); refused || errors.Is(err, store.ErrNotFound) {
-		return "", "", invalidValue.Errorf("Value (%s) for parameter iamInstanceProfile.name is invalid. Invalid IAM Instance Profile name", name)
-	}
-	return p.ID, p.ARN, err
-}
 
 // Terminate begins to end an instance. It returns nil if that has begun, or the instance is gone.
 func (*Service) Terminate(c *api.Call, id string) error {

@@ -113,6 +113,10 @@ func (o Options) check() error {
 	switch {
 	case o.HTTPPutResponseHopLimit < 0 || o.HTTPPutResponseHopLimit > mostHops:
 		return invalidValue.Errorf("HttpPutResponseHopLimit must be from 1 to %d.", mostHops)
+	case o.HTTPProtocolIPv6 == "enabled":
+		return api.NotBuilt("the metadata service over IPv6 (HttpProtocolIpv6)")
+	case o.InstanceMetadataTags == "enabled":
+		return api.NotBuilt("tags in the metadata service (InstanceMetadataTags)")
 	case o.MarketType != "" && o.MarketType != spotMarket:
 		return api.NotBuilt("the MarketType %s", o.MarketType)
 	case o.HostnameType != "" && o.HostnameType != hostnameType:

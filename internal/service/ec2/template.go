@@ -58,7 +58,7 @@ func (*Service) ResolveTemplate(c *api.Call, idOrName, version string) (Template
 // CreateManagedTemplate makes a launch template with its first version. The tags may have reserved keys.
 func (*Service) CreateManagedTemplate(c *api.Call, name string, data TemplateData, tags map[string]string) (t Template, err error) {
 	err = c.Tx.Savepoint(func() error {
-		t, err = addTemplate(c, name, data, "", tags)
+		t, err = addTemplate(c, Template{ID: templateKind.newID(), Name: name}, data, "", tags)
 		return err
 	})
 	return t, err
@@ -79,17 +79,18 @@ func (*Service) DeleteManagedTemplate(c *api.Call, id string) error {
 	return templates.remove(c.Tx, "WHERE scope = $1 AND id = $2", c.Scope, id)
 }
 
-func addTemplate(c *api.Call, name string, data TemplateData, description string, tags tagSet) (Template, error) {
-	switch _, err := templateNamed(c, name); {
+// addTemplate completes and stores a template that has an id and a name.
+func addTemplate(c *api.Call, t Template, data TemplateData, description string, tags tagSet) (Template, error) {
+	switch _, err := templateNamed(c, t.Name); {
 	case err == nil:
-		return Template{}, code("InvalidLaunchTemplateName.AlreadyExistsException").Errorf("The launch template name '%s' is already in use.", name)
+		return Template{}, code("InvalidLaunchTemplateName.AlreadyExistsException").Errorf("The launch template name '%s' is already in use.", t.Name)
 	case !TemplateNameNotFound.Is(err):
 		return Template{}, err
 	}
 	if err := checkRoom(c.Tx, templateQuota, "LaunchTemplateLimitExceeded", templates.Table, "scope", c.Scope); err != nil {
 		return Template{}, err
 	}
-	t := Template{ID: templateKind.newID(), Scope: c.Scope, Name: name, Default: 1, Created: c.Now, CreatedBy: c.Caller.ARN}
+	t.Scope, t.Default, t.Created, t.CreatedBy = c.Scope, 1, c.Now, c.Caller.ARN
 	if err := templates.add(c, t.ID, t, tags); err != nil {
 		return Template{}, err
 	}

@@ -67,32 +67,24 @@ func createLaunchTemplate(c *api.Call, in createTemplateInput) (out templateOutp
 		return out, err
 	}
 	token := api.ClientToken{Operation: "CreateLaunchTemplate", Token: in.ClientToken, Arguments: in}
-	id, err := replayedID(c, token)
-	if err != nil {
-		return out, err
-	}
-	var t Template
-	if id != "" {
-		t, err = templates.find(c, id)
-	} else if t, err = in.add(c, tags); err == nil {
-		err = c.Remember(token, t.ID)
-	}
+	t, err := templates.once(c, token, func(id string) error { return in.add(c, id, tags) })
 	if err != nil {
 		return out, err
 	}
 	return t.output(c)
 }
 
-func (in createTemplateInput) add(c *api.Call, tags tagSet) (Template, error) {
+func (in createTemplateInput) add(c *api.Call, id string, tags tagSet) error {
 	if !templateName.MatchString(in.LaunchTemplateName) {
-		return Template{}, code("InvalidLaunchTemplateName.MalformedException").Errorf(
+		return code("InvalidLaunchTemplateName.MalformedException").Errorf(
 			"A launch template name must be between 3 and 128 characters, and may contain letters, numbers, and the following characters: - ( ) . / _.")
 	}
 	data, err := in.LaunchTemplateData.data()
 	if err != nil {
-		return Template{}, err
+		return err
 	}
-	return addTemplate(c, in.LaunchTemplateName, data, in.VersionDescription, tags)
+	_, err = addTemplate(c, Template{ID: id, Name: in.LaunchTemplateName}, data, in.VersionDescription, tags)
+	return err
 }
 
 type createVersionInput struct {
