@@ -15,6 +15,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/clock"
 	"github.com/slipway-k8s/slipway/internal/kube/client"
 	"github.com/slipway-k8s/slipway/internal/service/ec2"
+	"github.com/slipway-k8s/slipway/internal/service/eks/access/awsauth"
 	"github.com/slipway-k8s/slipway/internal/service/eks/access/denial"
 	"github.com/slipway-k8s/slipway/internal/service/eks/access/idtoken"
 	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
@@ -73,12 +74,15 @@ type Config struct {
 type Service struct {
 	config  Config
 	keys    *idtoken.Keys
+	awsAuth *awsauth.Reader
 	denials *denial.Log
 }
 
 // New makes the service. The caller should call Run.
 func New(config Config) *Service {
-	return &Service{config: config, keys: idtoken.NewKeys(config.HTTP), denials: denial.NewLog(config.Journal.Queue)}
+	s := &Service{config: config, keys: idtoken.NewKeys(config.HTTP), denials: denial.NewLog(config.Journal.Queue)}
+	s.awsAuth = awsauth.NewReader(s.readAWSAuth)
+	return s
 }
 
 // Operations are EKS's calls for access entries, access policies and identity providers.

@@ -20,7 +20,8 @@ func explainForeignIssuer(cl cluster.Cluster, issuer string, associated []provid
 	for _, p := range associated {
 		text = append(text, fmt.Sprintf("The provider %s has the issuer %q.", p.Name, p.IssuerURL))
 	}
-	if len(associated) == 0 {
+	// A comma would let the token add settings to the command.
+	if len(associated) == 0 && checkIssuer(issuer, cl) == nil && !strings.Contains(issuer, ",") {
 		text = append(text, "If you trust that issuer, put in your client id and run:", eksCommand(cl, "associate-identity-provider-config",
 			"--oidc", fmt.Sprintf("identityProviderConfigName=oidc,issuerUrl=%.200s,clientId=CLIENT_ID", issuer)))
 	}
@@ -75,8 +76,8 @@ func explainUngranted(cl cluster.Cluster, id identity, r accesspolicy.Request) s
 	}
 	text = append(text, "No RBAC binding of that user or its groups allows it.")
 	if r.Verb == "escalate" || r.Verb == "bind" {
-		text = append(text, "Kubernetes asks this before each change to RBAC. Without it, a user can grant only what its own RBAC bindings "+
-			"allow, and access policies do not count.")
+		text = append(text, "Kubernetes asks this before each change to RBAC. Without it, the change goes through only if it grants "+
+			"no more than the user's own RBAC bindings allow; access policies do not count.")
 	}
 	return lines(append(text, grantRemedy(cl, id, r)...)...)
 }

@@ -85,11 +85,10 @@ func (s *Service) identifyByEntry(tx *store.Tx, cl cluster.Cluster, p api.Princi
 func (s *Service) identifyByMapping(ctx context.Context, cl cluster.Cluster, p api.Principal) (identity, error) {
 	var config awsauth.Config
 	if cl.AuthenticationMode != cluster.API {
-		data, err := s.readAWSAuth(ctx, cl.ID)
-		if err != nil {
+		var err error
+		if config, err = s.awsAuth.Read(ctx, cl.ID); err != nil {
 			return identity{}, fmt.Errorf("reading the aws-auth ConfigMap: %w", err)
 		}
-		config = awsauth.Parse(data)
 	}
 	return store.Load(ctx, s.config.DB, func(tx *store.Tx) (id identity, err error) {
 		m, ok := config.Find(awsauth.Canonical(p.EntityARN), p.Account)
