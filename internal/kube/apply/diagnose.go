@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -41,17 +42,17 @@ type finding struct {
 }
 
 // diagnose returns the gravest finding among the pods, or one with no text.
-func diagnose(pods []*corev1.Pod) finding {
+func diagnose(pods []*corev1.Pod, since time.Time) finding {
 	worst := finding{state: Progressing}
 	for _, pod := range pods {
-		if f := examine(pod); f.text != "" && (worst.text == "" || f.state > worst.state) {
+		if f := examine(pod, since); f.text != "" && (worst.text == "" || f.state > worst.state) {
 			worst = f
 		}
 	}
 	return worst
 }
 
-func examine(pod *corev1.Pod) finding {
+func examine(pod *corev1.Pod, since time.Time) finding {
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable {
 			return finding{state: Unschedulable, text: fmt.Sprintf("pod %s cannot be scheduled: %s", pod.Name, c.Message)}
@@ -63,7 +64,7 @@ func examine(pod *corev1.Pod) finding {
 		case c.Ready || c.State.Running != nil:
 		case exit != nil:
 			f := finding{state: Progressing, text: fmt.Sprintf("%s exited with status %d (%s)", subject, exit.ExitCode, exit.Reason)}
-			if c.RestartCount >= crashLimit {
+			if c.RestartCount >= crashLimit && !exit.StartedAt.Time.Before(since) {
 				f.state = Crashing
 			}
 			if exit.Message == "" {

@@ -35,11 +35,13 @@ type Health struct {
 type PodSelector struct{ Namespace, Labels string }
 
 // Health judges the workloads and the aggregated APIs among the objects that Apply returned.
-func (c *Cluster) Health(ctx context.Context, live []*Object) (Health, error) {
+// A container is Crashing only by a run that began since the given time: an earlier one may have
+// failed on a ConfigMap that has been put right.
+func (c *Cluster) Health(ctx context.Context, live []*Object, since time.Time) (Health, error) {
 	var worst Health
 	var pods []PodSelector
 	for _, o := range live {
-		h, err := c.healthOf(ctx, o)
+		h, err := c.healthOf(ctx, o, since)
 		if err != nil {
 			return Health{}, err
 		}
@@ -52,7 +54,7 @@ func (c *Cluster) Health(ctx context.Context, live []*Object) (Health, error) {
 	return worst, nil
 }
 
-func (c *Cluster) healthOf(ctx context.Context, o *Object) (Health, error) {
+func (c *Cluster) healthOf(ctx context.Context, o *Object, since time.Time) (Health, error) {
 	ref := RefOf(o)
 	if ref.groupKind() == apiService {
 		if available, why := condition(o, "Available"); !available {
@@ -74,12 +76,12 @@ func (c *Cluster) healthOf(ctx context.Context, o *Object) (Health, error) {
 		return Health{}, nil
 	}
 	selector := PodSelector{ref.Namespace, metav1.FormatLabelSelector(r.selector)}
-	f, err := c.investigate(ctx, o, selector)
+	f, err := c.investigate(ctx, o, selector, since)
 	return Health{State: f.state, Diagnosis: withDetail(r.String(), f.text), Pods: []PodSelector{selector}}, err
 }
 
 // investigate asks a workload's current pods why they are not ready.
-func (c *Cluster) investigate(ctx context.Context, o *Object, selector PodSelector) (finding, error) {
+func (c *Cluster) investigate(ctx context.Context, o *Object, selector PodSelector, since time.Time) (finding, error) {
 	selected, resource := metav1.ListOptions{LabelSelector: selector.Labels}, "controllerrevisions"
 	if RefOf(o).groupKind() == deployment {
 		resource = "replicasets"
@@ -96,7 +98,7 @@ func (c *Cluster) investigate(ctx context.Context, o *Object, selector PodSelect
 	if err != nil {
 		return finding{}, err
 	}
-	f := diagnose(currentPods(o, revision, pods))
+	f := diagnose(currentPods(o, revision, pods), since)
 	if f.text == "" {
 		_, f.text = condition(o, string(appsv1.DeploymentReplicaFailure))
 	}

@@ -3,6 +3,7 @@ package apply
 import (
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
@@ -36,7 +37,9 @@ func TestRolloutFinishesWhenOnlyCurrentPodsRemain(t *testing.T) {
 	}
 }
 
-const crashing = `status: {containerStatuses: [{name: dns, restartCount: 2, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 1, message: "bad Corefile\n"}}}]}`
+var changed = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+
+const crashing = `status: {containerStatuses: [{name: dns, restartCount: 2, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {startedAt: '2026-01-01T00:00:01Z', exitCode: 1, message: "bad Corefile\n"}}}]}`
 
 func ownedBy(uid string) string { return "ownerReferences: [{controller: true, uid: " + uid + "}]" }
 
@@ -51,12 +54,15 @@ func TestOnlyTheNewestReplicaSetsPodsAreEvidence(t *testing.T) {
 		decode[corev1.Pod](t, "{metadata: {name: b, "+ownedBy("foreign")+"}, "+crashing+"}"),
 		decode[corev1.Pod](t, "{metadata: {name: c, deletionTimestamp: '2026-01-01T00:00:00Z', "+ownedBy("new")+"}, "+crashing+"}"),
 	}
-	if f := diagnose(currentPods(owner, revision, pods)); f.state != Progressing || f.text != "" {
+	if f := diagnose(currentPods(owner, revision, pods), changed); f.state != Progressing || f.text != "" {
 		t.Errorf("other pods gave %+v", f)
 	}
 	pods = append(pods, decode[corev1.Pod](t, "{metadata: {name: d, "+ownedBy("new")+"}, "+crashing+"}"))
-	if f := diagnose(currentPods(owner, revision, pods)); f.state != Crashing || !strings.Contains(f.text, "pod d") || !strings.HasSuffix(f.text, "bad Corefile") {
+	if f := diagnose(currentPods(owner, revision, pods), changed); f.state != Crashing || !strings.Contains(f.text, "pod d") || !strings.HasSuffix(f.text, "bad Corefile") {
 		t.Errorf("a current pod gave %+v", f)
+	}
+	if f := diagnose(currentPods(owner, revision, pods), changed.Add(time.Minute)); f.state != Progressing {
+		t.Errorf("a crash from before the change gave %+v", f)
 	}
 }
 
@@ -81,7 +87,7 @@ func TestExamine(t *testing.T) {
 		"initContainerStatuses: [{name: c, restartCount: 1, state: {terminated: {exitCode: 2, reason: Error}}}]":        {Progressing, "container c of pod p exited with status 2 (Error)", "p", "c"},
 		"containerStatuses: [{name: c, restartCount: 9, state: {running: {}}, lastState: {terminated: {exitCode: 1}}}]": {},
 	} {
-		if got := examine(decode[corev1.Pod](t, "{metadata: {name: p}, status: {"+status+"}}")); got != want {
+		if got := examine(decode[corev1.Pod](t, "{metadata: {name: p}, status: {"+status+"}}"), changed); got != want {
 			t.Errorf("%s: got %+v", status, got)
 		}
 	}

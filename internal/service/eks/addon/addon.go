@@ -84,11 +84,13 @@ type addon struct {
 	// a bundle's directory holds later, or on another server.
 	Version  string `db:"version"`
 	Config   string `db:"config"`
+	RoleARN  string `db:"role_arn"` // of its service accounts
 	Manifest []byte `db:"manifest"` // a JSON list of objects
 
-	// These describe the running update, and replace the three above if it succeeds.
+	// These describe the running update, and replace the four above if it succeeds.
 	NextVersion  string `db:"next_version"`
 	NextConfig   string `db:"next_config"`
+	NextRoleARN  string `db:"next_role_arn"`
 	NextManifest []byte `db:"next_manifest"`
 	UpdateID     string `db:"update_id"`
 	PriorStatus  Status `db:"prior_status"`

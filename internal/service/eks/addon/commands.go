@@ -28,8 +28,8 @@ type (
 		ConfigurationValues     *string
 		ResolveConflicts        Resolution
 		ClientRequestToken      string
-		ServiceAccountRoleARN   string
-		PodIdentityAssociations []struct{ ServiceAccount, RoleARN string }
+		ServiceAccountRoleARN   *string
+		PodIdentityAssociations []PodRole
 	}
 	// CreateInput is the input of CreateAddon.
 	CreateInput struct {
@@ -59,11 +59,11 @@ func (s *Service) CreateAddon(c *api.Call, in CreateInput) (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
-	return describe(c, cl, a)
+	return s.describe(c, cl, a)
 }
 
 func (s *Service) create(c *api.Call, cl cluster.Cluster, in CreateInput) (addon, error) {
-	if err := cmp.Or(in.refuseRoles(), cl.RequireServing()); err != nil {
+	if err := cl.RequireServing(); err != nil {
 		return addon{}, err
 	}
 	b, version, err := s.choose(cl, in.AddonName, in.AddonVersion)
@@ -84,6 +84,10 @@ func (s *Service) create(c *api.Call, cl cluster.Cluster, in CreateInput) (addon
 	if _, err := named(c.Tx, cl.ID, a.Name); !errors.Is(err, store.ErrNotFound) {
 		return addon{}, cmp.Or[error](err, eksapi.ResourceInUse.Errorf("Addon already exists.").With("clusterName", cl.Name).With("addonName", a.Name))
 	}
+	a.RoleARN = *cmp.Or(in.ServiceAccountRoleARN, new(""))
+	if a.Manifest, err = s.giveRoles(c, cl, a, in.UpdateInput, a.RoleARN, a.Manifest); err != nil {
+		return addon{}, err
+	}
 	if err := eksapi.AddResource(c, cl.ID, a.ARN, in.Tags); err != nil {
 		return addon{}, err
 	}
@@ -103,7 +107,7 @@ func (s *Service) UpdateAddon(c *api.Call, in UpdateInput) (eksapi.UpdateOutput,
 }
 
 func (s *Service) update(c *api.Call, cl cluster.Cluster, a addon, in UpdateInput) (eksapi.Update, error) {
-	if err := cmp.Or(in.refuseRoles(), cl.RequireServing()); err != nil {
+	if err := cl.RequireServing(); err != nil {
 		return eksapi.Update{}, err
 	}
 	b, version, err := s.choose(cl, a.Name, cmp.Or(in.AddonVersion, a.Version))
@@ -116,6 +120,10 @@ func (s *Service) update(c *api.Call, cl cluster.Cluster, a addon, in UpdateInpu
 	}
 	if a.Status.busy() || a.Status == DeleteFailed {
 		return eksapi.Update{}, eksapi.ResourceInUse.Errorf("Addon %s cannot be updated as it is currently in %s state.", a.Name, a.Status)
+	}
+	a.NextRoleARN = *cmp.Or(in.ServiceAccountRoleARN, &a.RoleARN)
+	if a.NextManifest, err = s.giveRoles(c, cl, a, in, a.NextRoleARN, a.NextManifest); err != nil {
+		return eksapi.Update{}, err
 	}
 	u, err := eksapi.BeginUpdate(c, cl.ID, a.ID, "AddonUpdate", in.params()...)
 	if err != nil {
@@ -139,30 +147,23 @@ func (s *Service) DeleteAddon(c *api.Call, in DeleteInput) (Output, error) {
 		next = releasing
 	}
 	if a.Step == next {
-		return describe(c, cl, a)
+		return s.describe(c, cl, a)
 	}
 	if a.Status.busy() {
 		return Output{}, eksapi.InvalidRequest.Errorf("Addon %s cannot be deleted as it is currently in %s state.", a.Name, a.Status)
+	}
+	if err := s.dropAssociations(c, cl, a, in.Preserve); err != nil {
+		return Output{}, err
 	}
 	a = a.commanded(Deleting, next, c.Now)
 	if err := save(c.Tx, a); err != nil {
 		return Output{}, err
 	}
-	return describe(c, cl, a)
-}
-
-func (in UpdateInput) refuseRoles() error {
-	if in.ServiceAccountRoleARN != "" {
-		return api.NotBuilt("serviceAccountRoleArn on an add-on")
-	}
-	if len(in.PodIdentityAssociations) > 0 {
-		return api.NotBuilt("podIdentityAssociations on an add-on")
-	}
-	return nil
+	return s.describe(c, cl, a)
 }
 
 func (in UpdateInput) params() []eksapi.Param {
-	var params []eksapi.Param
+	params := in.roleParams()
 	if in.AddonVersion != "" {
 		params = append(params, eksapi.Param{Type: "AddonVersion", Value: in.AddonVersion})
 	}

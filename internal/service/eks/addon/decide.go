@@ -84,7 +84,7 @@ func (a addon) awaited(health apply.Health, overdue bool, now time.Time) verdict
 	}
 	cause := a.Issue
 	if a.Step == awaiting && a.UpdateID != "" {
-		a.Version, a.Config, a.Manifest, a.Installed = a.NextVersion, a.NextConfig, a.NextManifest, true
+		a.Version, a.Config, a.RoleARN, a.Manifest, a.Installed = a.NextVersion, a.NextConfig, a.NextRoleARN, a.NextManifest, true
 	}
 	a.ModifiedAt = now
 	return a.reporting(health).settle(keeping, cause)
@@ -125,7 +125,7 @@ func (a addon) settle(next step, cause Issue) verdict {
 		v.failure = cause.updateError()
 	}
 	a.Step, a.Deadline, a.UpdateID, a.PriorStatus = next, time.Time{}, "", ""
-	a.NextVersion, a.NextConfig, a.NextManifest = "", "", nil
+	a.NextVersion, a.NextConfig, a.NextRoleARN, a.NextManifest = "", "", "", nil
 	v.addon = a
 	return v
 }

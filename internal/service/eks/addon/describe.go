@@ -15,14 +15,16 @@ type Output struct{ Addon Description }
 
 // Description is an add-on on the wire.
 type Description struct {
-	AddonName, ClusterName string
-	AddonARN, AddonVersion string
-	Status                 Status
-	Health                 Health
-	CreatedAt, ModifiedAt  time.Time
-	ConfigurationValues    string
-	NamespaceConfig        NamespaceConfig
-	Tags                   map[string]string `wire:",always"`
+	AddonName, ClusterName  string
+	AddonARN, AddonVersion  string
+	Status                  Status
+	Health                  Health
+	CreatedAt, ModifiedAt   time.Time
+	ConfigurationValues     string
+	NamespaceConfig         NamespaceConfig
+	ServiceAccountRoleARN   string
+	PodIdentityAssociations []string
+	Tags                    map[string]string `wire:",always"`
 }
 
 // Health lists what is wrong with an add-on.
@@ -51,7 +53,7 @@ func (s *Service) DescribeAddon(c *api.Call, in Names) (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
-	return describe(c, cl, a)
+	return s.describe(c, cl, a)
 }
 
 // ListAddons lists a cluster's managed add-ons.
@@ -68,15 +70,22 @@ func (s *Service) ListAddons(c *api.Call, in ListInput) (out ListOutput, err err
 	return out, err
 }
 
-func describe(c *api.Call, cl cluster.Cluster, a addon) (Output, error) {
+func (s *Service) describe(c *api.Call, cl cluster.Cluster, a addon) (Output, error) {
 	d := Description{
 		AddonName: a.Name, ClusterName: cl.Name, AddonARN: a.ARN, AddonVersion: a.Version, Status: a.Status,
 		CreatedAt: a.CreatedAt, ModifiedAt: a.ModifiedAt, ConfigurationValues: a.Config, NamespaceConfig: NamespaceConfig{a.Namespace},
+		ServiceAccountRoleARN: a.RoleARN,
 	}
 	if a.Code != "" {
 		d.Health.Issues = []Issue{a.Issue}
 	}
-	var err error
+	owned, err := s.config.Associations.Owned(c.Tx, cl, a.ARN)
+	if err != nil {
+		return Output{}, err
+	}
+	for _, b := range owned {
+		d.PodIdentityAssociations = append(d.PodIdentityAssociations, b.AssociationARN)
+	}
 	d.Tags, err = eksapi.Tags(c.Tx, a.ARN)
 	return Output{d}, err
 }

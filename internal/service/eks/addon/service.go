@@ -25,6 +25,8 @@ type Config struct {
 	Clock     *clock.Clock
 	Log       *slog.Logger
 	BundleDir string // the operator's bundles; may be empty
+
+	Associations Associations
 }
 
 // Service serves the add-on operations and delivers add-ons.

@@ -18,6 +18,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
 	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
 	"github.com/slipway-k8s/slipway/internal/service/eks/executor"
+	"github.com/slipway-k8s/slipway/internal/service/eks/podidentity"
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
@@ -36,10 +37,11 @@ type rig struct {
 }
 
 func newRig(t *testing.T) rig {
-	s := iamtest.New(t, eksapi.Schema, cluster.Schema, Schema)
-	service, err := New(Config{DB: s.DB, Clock: s.Clock, Log: s.Log, BundleDir: "../../../../examples/addon"})
+	s := iamtest.New(t, eksapi.Schema, cluster.Schema, podidentity.Schema, Schema)
+	associations := podidentity.New(podidentity.Config{IAM: s.IAM})
+	service, err := New(Config{DB: s.DB, Clock: s.Clock, Log: s.Log, BundleDir: "../../../../examples/addon", Associations: associations})
 	check(t, err)
-	s.Serve(t, eks.API(service, cluster.New(cluster.Config{Hooks: []cluster.Hooks{service.Hooks()}})))
+	s.Serve(t, eks.API(service, associations, cluster.New(cluster.Config{Hooks: []cluster.Hooks{service.Hooks()}})))
 	for name, status := range map[string]cluster.Status{"demo": cluster.Active, "young": cluster.Creating} {
 		storetest.Write(t, s.DB, func(tx *store.Tx) error {
 			return store.NewTable[cluster.Cluster]("eks_clusters", "id").Insert(tx, cluster.Cluster{
@@ -118,8 +120,8 @@ func TestCreateAddonRefusals(t *testing.T) {
 		{sdk.CreateAddonInput{AddonName: new("metrics-server"), NamespaceConfig: elsewhere("a/b")}, invalid, "namespaceConfig.namespace"},
 		{sdk.CreateAddonInput{NamespaceConfig: elsewhere("dns")}, notBuilt, "namespaceConfig"},
 		{sdk.CreateAddonInput{AddonName: new("vpc-cni"), ConfigurationValues: new(`enableNetworkPolicy: "true"`)}, notBuilt, "enableNetworkPolicy"},
-		{sdk.CreateAddonInput{ServiceAccountRoleArn: new("arn:aws:iam::111122223333:role/r")}, notBuilt, "serviceAccountRoleArn"},
-		{sdk.CreateAddonInput{PodIdentityAssociations: []types.AddonPodIdentityAssociations{{RoleArn: new("r"), ServiceAccount: new("s")}}}, notBuilt, "podIdentityAssociations"},
+		{sdk.CreateAddonInput{ServiceAccountRoleArn: new("r")}, invalid, "serviceAccountRoleArn"},
+		{sdk.CreateAddonInput{PodIdentityAssociations: []types.AddonPodIdentityAssociations{{RoleArn: new("r"), ServiceAccount: new("s")}}}, invalid, "podIdentityAssociations"},
 	} {
 		c.in.ClusterName, c.in.AddonName = cmp.Or(c.in.ClusterName, demo), cmp.Or(c.in.AddonName, coredns)
 		_, err := r.eks.CreateAddon(t.Context(), &c.in)
@@ -222,10 +224,10 @@ func TestDescribeAddonVersions(t *testing.T) {
 		return infos, names
 	}
 	for want, in := range map[string]sdk.DescribeAddonVersionsInput{
-		"coredns kube-proxy metrics-server static-dns vpc-cni ": {},
-		"metrics-server static-dns ":                            {Owners: []string{"community"}},
-		"static-dns ":                                           {Publishers: []string{"example", "other"}, Types: []string{"networking"}},
-		"":                                                      {KubernetesVersion: new("1.20")},
+		"coredns eks-pod-identity-agent kube-proxy metrics-server static-dns vpc-cni ": {},
+		"metrics-server static-dns ": {Owners: []string{"community"}},
+		"static-dns ":                {Publishers: []string{"example", "other"}, Types: []string{"networking"}},
+		"":                           {KubernetesVersion: new("1.20")},
 	} {
 		if _, got := list(in); got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -2,6 +2,7 @@ package addon
 
 import (
 	"context"
+	"time"
 
 	"github.com/slipway-k8s/slipway/internal/kube/apply"
 )
@@ -103,7 +104,9 @@ func (r *reconciler) keep(ctx context.Context, p *pass) error {
 	if err != nil {
 		return err
 	}
-	if p.health, err = r.cluster.Health(ctx, live); err != nil {
+	// Pods' times are real, and the step's are by the service clock.
+	began := time.Now().Add(p.addon.Deadline.Add(-patience).Sub(r.clock.Now()))
+	if p.health, err = r.cluster.Health(ctx, live, began); err != nil {
 		return err
 	}
 	if p.addon.Step == keeping {

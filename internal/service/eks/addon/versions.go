@@ -49,7 +49,14 @@ type (
 		AddonName    string `wire:",required"`
 		AddonVersion string `wire:",required"`
 	}
-	ConfigurationOutput struct{ AddonName, AddonVersion, ConfigurationSchema string }
+	ConfigurationOutput struct {
+		AddonName, AddonVersion, ConfigurationSchema string
+		PodIdentityConfiguration                     []Recommendation
+	}
+	Recommendation struct {
+		ServiceAccount             string
+		RecommendedManagedPolicies []string
+	}
 )
 
 // DescribeAddonVersions lists the add-ons that can be created, each with its newest version first.
@@ -79,7 +86,7 @@ func infoOf(b *bundle.Bundle, kubernetes string) Info {
 	for _, v := range b.Versions {
 		version := VersionInfo{
 			AddonVersion: v.Name, Architecture: []string{runtime.GOARCH}, ComputeTypes: []string{"ec2"},
-			RequiresConfiguration: b.RequiresConfiguration(),
+			RequiresConfiguration: b.RequiresConfiguration(), RequiresIAMPermissions: len(b.RecommendedPolicies) > 0,
 		}
 		for _, minor := range pinned.MinorNames() {
 			if preferred, _ := b.DefaultVersion(minor); v.Fits(minor) && (kubernetes == "" || kubernetes == minor) {
@@ -105,7 +112,11 @@ func (s *Service) DescribeAddonConfiguration(c *api.Call, in ConfigurationInput)
 	if _, ok := b.FindVersion(in.AddonVersion); !ok {
 		return ConfigurationOutput{}, eksapi.InvalidParameter.Errorf("Addon version specified is not supported: %s has no version %.100q.", b.Name, in.AddonVersion)
 	}
-	return ConfigurationOutput{b.Name, in.AddonVersion, b.Schema}, nil
+	out := ConfigurationOutput{AddonName: b.Name, AddonVersion: in.AddonVersion, ConfigurationSchema: b.Schema}
+	for _, account := range slices.Sorted(maps.Keys(b.RecommendedPolicies)) {
+		out.PodIdentityConfiguration = append(out.PodIdentityConfiguration, Recommendation{account, b.RecommendedPolicies[account]})
+	}
+	return out, nil
 }
 
 // choose returns the version of this name, or the default one if the name is empty, provided that it fits the cluster.

@@ -22,6 +22,9 @@ type Metadata struct {
 	Versions       []Version     `yaml:"versions"` // newest first
 	Defaults       mapping       `yaml:"defaults"`
 	Unsupported    []Unsupported `yaml:"unsupported"`
+
+	// RecommendedPolicies lists, by service account, the ARNs of the policies that its role should have.
+	RecommendedPolicies map[string][]string `yaml:"recommendedPolicies"`
 }
 
 // Version is one version of an add-on.

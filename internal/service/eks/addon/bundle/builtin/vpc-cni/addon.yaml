@@ -6,6 +6,8 @@ fixedNamespace: true
 versions:
   - name: v1.22.4-eksbuild.3
     standsInFor: [v1.16, v1.17, v1.18, v1.19, v1.20, v1.21, v1.22]
+recommendedPolicies:
+  aws-node: ["arn:aws:iam::aws:policy/AmazonEKS_CNI_Policy"]
 defaults:
   env:
     AWS_VPC_K8S_CNI_LOGLEVEL: DEBUG
