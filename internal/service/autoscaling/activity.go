@@ -75,7 +75,7 @@ func (a activity) view() activityView {
 		Description: a.Description, Cause: a.Cause, StatusMessage: a.StatusMessage, Details: string(details),
 		StatusCode: a.Status, StartTime: a.Started, EndTime: a.Ended,
 	}
-	if a.Status != inProgress {
+	if !a.Ended.IsZero() {
 		v.Progress = 100
 	}
 	return v

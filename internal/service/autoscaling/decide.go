@@ -22,7 +22,8 @@ type sighting struct {
 
 type sightedMember struct {
 	memberRow
-	state ec2.State // Terminated also once EC2 has forgotten it
+	state   ec2.State // Terminated also once EC2 has forgotten it
+	actions []action  // soonest deadline first
 }
 
 // step is one change to a group, made in one transaction.
@@ -33,7 +34,11 @@ type (
 	rest struct{ duration time.Duration }
 	// enterService follows an instance that has begun to run.
 	enterService struct{ member memberRow }
-	// replaceUnhealthy follows an instance that was ended behind the group's back.
+	// expire ends a lifecycle action that has run out of time.
+	expire struct{ action action }
+	// letGo follows a member that no hook holds any more.
+	letGo struct{ member memberRow }
+	// replaceUnhealthy follows an instance that was ended behind the group's back, or declared unhealthy.
 	replaceUnhealthy struct{ member memberRow }
 	// release follows an instance that has finished terminating.
 	release struct{ member memberRow }
@@ -41,6 +46,7 @@ type (
 	scaleOut struct {
 		places []placement
 		from   int
+		spot   bool
 	}
 	scaleIn struct {
 		member memberRow
@@ -54,6 +60,8 @@ type (
 func (rest) isStep()             {}
 func (enterService) isStep()     {}
 func (replaceUnhealthy) isStep() {}
+func (expire) isStep()           {}
+func (letGo) isStep()            {}
 func (release) isStep()          {}
 func (scaleOut) isStep()         {}
 func (scaleIn) isStep()          {}
@@ -63,41 +71,107 @@ func (removeGroup) isStep()      {}
 // next returns the one step that moves the group forward. What has happened is recorded
 // before capacity is judged, so that an instance which has died is never counted.
 func (seen sighting) next(now time.Time) step {
-	var active []memberRow
 	for _, m := range seen.members {
-		if s := m.catchUp(); s != nil {
+		if s := m.catchUp(seen.group, now); s != nil {
 			return s
 		}
-		if m.LifecycleState != Terminating {
-			active = append(active, m.memberRow)
-		}
 	}
-	switch g := seen.group; {
-	case len(active) > g.Desired:
-		return scaleIn{firstToGo(active), len(active)}
-	case len(active) < g.Desired && now.Before(g.RetryAt):
-		return rest{g.RetryAt.Sub(now)}
-	case len(active) < g.Desired:
-		return scaleOut{emptiestFirst(g, active), len(active)}
+	active, strays := seen.serving()
+	switch g, short := seen.group, len(active) < seen.group.Desired; {
+	case short && g.runs(launchProcess) && !now.Before(g.RetryAt):
+		return scaleOut{emptiestFirst(g, active), len(active), g.needsSpot(active)}
+	case short:
+		return seen.rest(now)
 	case g.Deleting && len(seen.members) == 0:
 		return removeGroup{}
 	case g.Failures > 0:
 		return forgetSetback{}
 	}
-	return rest{}
+	if m, ok := seen.group.surplus(active, strays); ok {
+		return scaleIn{m, len(active) + len(strays)}
+	}
+	return seen.rest(now)
 }
 
-// catchUp is the step that brings a member in line with its instance, or nil.
-func (m sightedMember) catchUp() step {
+func (g groupRow) runs(process string) bool { return !slices.Contains(g.Suspended, process) }
+
+// serving returns the members that are not leaving. Strays are in a subnet that the group no longer has.
+func (seen sighting) serving() (active, strays []memberRow) {
+	for _, m := range seen.members {
+		switch {
+		case m.LifecycleState == Terminating:
+		case slices.Contains(seen.group.SubnetIDs, m.SubnetID):
+			active = append(active, m.memberRow)
+		default:
+			strays = append(strays, m.memberRow)
+		}
+	}
+	return active, strays
+}
+
+// rest lasts until the next retry or the next action's deadline.
+func (seen sighting) rest(now time.Time) rest {
+	waits := []time.Duration{seen.group.RetryAt.Sub(now)}
+	for _, m := range seen.members {
+		for _, a := range m.actions {
+			waits = append(waits, a.Deadline.Sub(now))
+		}
+	}
+	if waits = slices.DeleteFunc(waits, func(d time.Duration) bool { return d <= 0 }); len(waits) == 0 {
+		return rest{}
+	}
+	return rest{slices.Min(waits)}
+}
+
+// catchUp is the step that brings a member in line with its instance and its hooks, or nil.
+func (m sightedMember) catchUp(g groupRow, now time.Time) step {
+	dead := g.runs(healthProcess) && (m.state == ec2.ShuttingDown || m.state == ec2.Terminated)
 	switch {
+	case m.LifecycleState != Terminating && (dead || !m.Healthy) && g.runs(replaceProcess) && g.runs(terminateProcess):
+		return replaceUnhealthy{m.memberRow}
+	case m.Held && len(m.actions) == 0:
+		return letGo{m.memberRow}
+	case m.Held && !now.Before(m.actions[0].Deadline):
+		return expire{m.actions[0]}
+	case m.Held:
+		return nil
 	case m.LifecycleState == Terminating && m.state == ec2.Terminated:
 		return release{m.memberRow}
-	case m.LifecycleState != Terminating && (m.state == ec2.ShuttingDown || m.state == ec2.Terminated):
-		return replaceUnhealthy{m.memberRow}
 	case m.LifecycleState == Pending && m.state == ec2.Running:
 		return enterService{m.memberRow}
 	}
 	return nil
+}
+
+// needsSpot reports whether the group has its share of On-Demand instances without the next one.
+func (g groupRow) needsSpot(active []memberRow) bool {
+	onDemand := 0
+	for _, m := range active {
+		if !m.Spot {
+			onDemand++
+		}
+	}
+	return g.Mixed && onDemand >= g.onDemandAmong(len(active)+1)
+}
+
+// surplus returns a member that a group at or over its capacity can do without.
+// A stray goes only once its replacements are in service.
+func (g groupRow) surplus(active, strays []memberRow) (memberRow, bool) {
+	var candidates []memberRow
+	if len(active) > g.Desired {
+		candidates = g.unprotected(active)
+	}
+	if len(candidates) == 0 && !slices.ContainsFunc(active, func(m memberRow) bool { return m.LifecycleState == Pending }) {
+		candidates = g.unprotected(strays)
+	}
+	if len(candidates) == 0 || !g.runs(terminateProcess) {
+		return memberRow{}, false
+	}
+	return g.firstToGo(candidates, active), true
+}
+
+func (g groupRow) unprotected(rows []memberRow) []memberRow {
+	return slices.DeleteFunc(slices.Clone(rows), func(m memberRow) bool { return m.Protected && !g.Deleting })
 }
 
 func census(active []memberRow) (byZone, bySubnet map[string]int) {
@@ -122,12 +196,27 @@ func emptiestFirst(g groupRow, active []memberRow) []placement {
 	return places
 }
 
-// firstToGo follows AWS's default policy: the fullest zone, then the oldest template version.
+func olderTemplate(a, b memberRow) int { return a.TemplateVersion - b.TemplateVersion }
+func olderInstance(a, b memberRow) int { return a.Launched.Compare(b.Launched) }
+func newerInstance(a, b memberRow) int { return b.Launched.Compare(a.Launched) }
+func noPreference(_, _ memberRow) int  { return 0 }
+
+// terminationPolicies orders members, first to go first. Nothing here has a launch configuration, a price or a billing hour.
+var terminationPolicies = map[string]func(a, b memberRow) int{
+	"Default": olderTemplate, "OldestLaunchTemplate": olderTemplate, "OldestInstance": olderInstance, "NewestInstance": newerInstance,
+	"OldestLaunchConfiguration": noPreference, "AllocationStrategy": noPreference, "ClosestToNextInstanceHour": noPreference,
+}
+
+// firstToGo looks at the fullest zone, and there follows the group's policies.
 // Where AWS then looks at the billing hour, it takes the newest instance, which runs the least.
-func firstToGo(active []memberRow) memberRow {
+func (g groupRow) firstToGo(candidates, active []memberRow) memberRow {
 	byZone, _ := census(active)
-	return slices.MinFunc(active, func(a, b memberRow) int {
-		return cmp.Or(byZone[b.Zone]-byZone[a.Zone], a.TemplateVersion-b.TemplateVersion, b.Launched.Compare(a.Launched))
+	return slices.MinFunc(candidates, func(a, b memberRow) int {
+		order := byZone[b.Zone] - byZone[a.Zone]
+		for _, name := range g.TerminationPolicies {
+			order = cmp.Or(order, terminationPolicies[name](a, b))
+		}
+		return cmp.Or(order, newerInstance(a, b))
 	})
 }
 

@@ -19,12 +19,12 @@ var (
 )
 
 func groupOf(desired int) groupRow {
-	return groupRow{Spec: Spec{Desired: desired, SubnetIDs: []string{"a1", "a2", "b1"}}, Zones: []string{"a", "a", "b"}}
+	return groupRow{Desired: desired, SubnetIDs: []string{"a1", "a2", "b1"}, Zones: []string{"a", "a", "b"}, TerminationPolicies: []string{"Default"}}
 }
 
 // memberAt makes a member that was launched n seconds after noon.
 func memberAt(n int, place placement, lifecycle LifecycleState, state ec2.State) sightedMember {
-	return sightedMember{memberRow{Member: Member{strconv.Itoa(n), lifecycle, place.SubnetID, place.Zone, 0, noon.Add(time.Duration(n) * time.Second)}}, state}
+	return sightedMember{memberRow{Member: Member{strconv.Itoa(n), lifecycle, place.SubnetID, place.Zone, 0, noon.Add(time.Duration(n) * time.Second)}, Healthy: true}, state, nil}
 }
 
 func TestNextStep(t *testing.T) {
@@ -43,15 +43,15 @@ func TestNextStep(t *testing.T) {
 		want step
 	}{
 		"rests at capacity":                   {seen(groupOf(1), oldA), rest{}},
-		"fills the emptiest zone and subnet":  {seen(groupOf(2), oldA), scaleOut{[]placement{b1, a2, a1}, 1}},
+		"fills the emptiest zone and subnet":  {seen(groupOf(2), oldA), scaleOut{[]placement{b1, a2, a1}, 1, false}},
 		"follows a boot":                      {seen(groupOf(1), booted), enterService{booted.memberRow}},
 		"notices a death before scaling in":   {seen(groupOf(1), oldA, died), replaceUnhealthy{died.memberRow}},
-		"replaces without waiting":            {seen(groupOf(1), leaving), scaleOut{[]placement{a1, a2, b1}, 0}},
+		"replaces without waiting":            {seen(groupOf(1), leaving), scaleOut{[]placement{a1, a2, b1}, 0, false}},
 		"releases what has terminated":        {seen(groupOf(0), gone), release{gone.memberRow}},
 		"empties the fullest zone":            {seen(groupOf(2), oldA, newA, newestB), scaleIn{newA.memberRow, 3}},
 		"ends the older template first":       {seen(groupOf(1), oldA, upgraded), scaleIn{oldA.memberRow, 2}},
 		"waits after a refusal":               {seen(refused), rest{time.Minute}},
-		"retries when due":                    {seen(due), scaleOut{[]placement{a1, a2, b1}, 0}},
+		"retries when due":                    {seen(due), scaleOut{[]placement{a1, a2, b1}, 0, false}},
 		"forgets a refusal that lost meaning": {seen(refused, oldA), forgetSetback{}},
 		"outlives its instances":              {seen(deleting, leaving), rest{}},
 		"goes when empty":                     {seen(deleting), removeGroup{}},

@@ -1,19 +1,11 @@
 package autoscaling
 
 import (
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
 )
-
-type templateView struct{ LaunchTemplateID, LaunchTemplateName, Version string }
-
-func (g groupRow) templateView(version int) templateView {
-	return templateView{g.TemplateID, g.TemplateName, strconv.Itoa(version)}
-}
 
 type memberView struct {
 	InstanceID                                   string
@@ -24,39 +16,29 @@ type memberView struct {
 }
 
 func (g groupRow) memberView(m memberRow, healthy, unhealthy string) memberView {
-	v := memberView{InstanceID: m.InstanceID, LifecycleState: m.LifecycleState, InstanceType: m.InstanceType, AvailabilityZone: m.Zone, HealthStatus: healthy, LaunchTemplate: g.templateView(m.TemplateVersion)}
+	v := memberView{
+		InstanceID: m.InstanceID, LifecycleState: m.LifecycleState, InstanceType: m.InstanceType, AvailabilityZone: m.Zone,
+		HealthStatus: healthy, LaunchTemplate: g.viewOf(m.TemplateVersion), ProtectedFromScaleIn: m.Protected,
+	}
 	if !m.Healthy {
 		v.HealthStatus = unhealthy
+	}
+	if m.Held {
+		v.LifecycleState += ":Wait"
 	}
 	return v
 }
 
-type overrideView struct{ InstanceType string }
-
-type mixedInstancesView struct {
-	LaunchTemplate struct {
-		LaunchTemplateSpecification templateView
-		Overrides                   []overrideView
-	}
-	InstancesDistribution distributionView
-}
-
-type distributionView struct {
-	OnDemandAllocationStrategy, SpotAllocationStrategy        string
-	OnDemandBaseCapacity, OnDemandPercentageAboveBaseCapacity int
-}
-
 func (g groupRow) mixedInstancesView() *mixedInstancesView {
-	v := &mixedInstancesView{InstancesDistribution: distributionView{"prioritized", "lowest-price", 0, 100}}
-	if g.Spot {
-		v.InstancesDistribution = distributionView{"prioritized", "price-capacity-optimized", 0, 0}
-	}
-	v.LaunchTemplate.LaunchTemplateSpecification = g.templateView(g.TemplateVersion)
+	v := &mixedInstancesView{InstancesDistribution: g.Distribution}
+	v.LaunchTemplate.LaunchTemplateSpecification = new(g.templateChoice.view())
 	for _, name := range g.InstanceTypes {
 		v.LaunchTemplate.Overrides = append(v.LaunchTemplate.Overrides, overrideView{name})
 	}
 	return v
 }
+
+type processView struct{ ProcessName, SuspensionReason string }
 
 type groupView struct {
 	AutoScalingGroupName, AutoScalingGroupARN  string
@@ -64,15 +46,19 @@ type groupView struct {
 	MinSize, MaxSize, DesiredCapacity          int
 	DefaultCooldown, HealthCheckGracePeriod    int
 	NewInstancesProtectedFromScaleIn           bool
+	ServiceLinkedRoleARN, DesiredCapacityType  string
+	DefaultInstanceWarmup                      *int
+	CapacityRebalance                          *bool
 	CreatedTime                                time.Time
 	LaunchTemplate                             *templateView
 	MixedInstancesPolicy                       *mixedInstancesView
 	AvailabilityZones, TerminationPolicies     []string
 
-	LoadBalancerNames, TargetGroupARNs []string     `wire:",always"`
-	SuspendedProcesses, EnabledMetrics []struct{}   `wire:",always"`
-	Instances                          []memberView `wire:",always"`
-	Tags                               []tagView    `wire:",always"`
+	LoadBalancerNames, TargetGroupARNs []string      `wire:",always"`
+	EnabledMetrics                     []struct{}    `wire:",always"`
+	SuspendedProcesses                 []processView `wire:",always"`
+	Instances                          []memberView  `wire:",always"`
+	Tags                               []tagView     `wire:",always"`
 
 	row groupRow
 }
@@ -80,14 +66,19 @@ type groupView struct {
 func (g groupRow) view() groupView {
 	v := groupView{
 		AutoScalingGroupName: g.Name, AutoScalingGroupARN: groupARN(g.Scope, g.ID, g.Name), CreatedTime: g.Created,
-		MinSize: g.Min, MaxSize: g.Max, DesiredCapacity: g.Desired, HealthCheckType: "EC2", DefaultCooldown: 300,
-		VPCZoneIdentifier: strings.Join(g.SubnetIDs, ","), AvailabilityZones: slices.Compact(slices.Sorted(slices.Values(g.Zones))),
-		TerminationPolicies: []string{"Default"}, Tags: g.tagViews(), row: g,
+		MinSize: g.Min, MaxSize: g.Max, DesiredCapacity: g.Desired, HealthCheckType: "EC2", NewInstancesProtectedFromScaleIn: g.ProtectNew,
+		DefaultCooldown: g.Cooldown, HealthCheckGracePeriod: g.GracePeriod, DefaultInstanceWarmup: g.Warmup,
+		ServiceLinkedRoleARN: g.LinkedRoleARN, DesiredCapacityType: g.CapacityType, CapacityRebalance: g.CapacityRebalance,
+		VPCZoneIdentifier: strings.Join(g.SubnetIDs, ","), AvailabilityZones: distinct(g.Zones),
+		TerminationPolicies: g.TerminationPolicies, Tags: g.tagViews(), row: g,
 	}
-	if len(g.InstanceTypes) > 0 || g.Spot {
+	for _, name := range g.Suspended {
+		v.SuspendedProcesses = append(v.SuspendedProcesses, processView{name, "User suspended"})
+	}
+	if g.Mixed {
 		v.MixedInstancesPolicy = g.mixedInstancesView()
 	} else {
-		v.LaunchTemplate = new(g.templateView(g.TemplateVersion))
+		v.LaunchTemplate = new(g.templateChoice.view())
 	}
 	if g.Deleting {
 		v.Status = "Delete in progress"

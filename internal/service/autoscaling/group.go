@@ -2,6 +2,7 @@ package autoscaling
 
 import (
 	"errors"
+	"strconv"
 	"time"
 
 	"github.com/google/uuid"
@@ -12,18 +13,15 @@ import (
 
 // Spec describes a group that a service makes for its own use.
 type Spec struct {
-	Name            string            `db:"name"`
-	Owner           string            `db:"owner"` // the key of OwnerChanged
-	TemplateID      string            `db:"template_id"`
-	TemplateName    string            `db:"template_name"`
-	TemplateVersion int               `db:"template_version"`
-	InstanceTypes   []string          `db:"instance_types"` // capacity never runs out, so the first is used; with none, the template's
-	SubnetIDs       []string          `db:"subnet_ids"`
-	Spot            bool              `db:"spot"`
-	Min             int               `db:"min_size"`
-	Max             int               `db:"max_size"`
-	Desired         int               `db:"desired"`
-	Tags            map[string]string `db:"tags"` // of the group and of each instance
+	Name                     string
+	Owner                    string // the key of OwnerChanged
+	TemplateID, TemplateName string
+	TemplateVersion          int
+	InstanceTypes            []string // capacity never runs out, so the first is used; with none, the template's
+	SubnetIDs                []string
+	Spot                     bool
+	Min, Max, Desired        int
+	Tags                     map[string]string // of the group and of each instance
 }
 
 // Failure is EC2's reason for refusing a launch.
@@ -40,14 +38,44 @@ type setback struct {
 }
 
 type groupRow struct {
-	ID    string    `db:"id"`
-	Scope api.Scope `db:"scope"`
-	Spec
-	Zones     []string  `db:"zones"` // of each of SubnetIDs
-	Created   time.Time `db:"created"`
-	Deleting  bool      `db:"deleting"`
-	Increases int       `db:"increases"`
+	ID            string    `db:"id"`
+	Scope         api.Scope `db:"scope"`
+	Name          string    `db:"name"`
+	Owner         string    `db:"owner"` // empty for a user's own group
+	LinkedRoleARN string    `db:"linked_role_arn"`
+	Created       time.Time `db:"created"`
+	Deleting      bool      `db:"deleting"`
+
+	Min       int `db:"min_size"`
+	Max       int `db:"max_size"`
+	Desired   int `db:"desired"`
+	Increases int `db:"increases"`
+
+	templateChoice
+	Mixed         bool     `db:"mixed"` // whether it has a mixed instances policy
+	InstanceTypes []string `db:"instance_types"`
+	Distribution
+	SubnetIDs []string          `db:"subnet_ids"`
+	Zones     []string          `db:"zones"` // of each of SubnetIDs
+	Tags      map[string]string `db:"tags"`
+	LocalTags []string          `db:"local_tags"` // the keys that instances do not get
+
+	TerminationPolicies []string `db:"termination_policies"`
+	ProtectNew          bool     `db:"protect_new"`
+	Suspended           []string `db:"suspended"`
+
+	// These are only shown.
+	CapacityType      string `db:"capacity_type"`
+	Cooldown          int    `db:"cooldown"`
+	GracePeriod       int    `db:"grace_period"`
+	Warmup            *int   `db:"warmup"`
+	CapacityRebalance *bool  `db:"capacity_rebalance"`
+
 	setback
+}
+
+func newGroup(c *api.Call, name string) groupRow {
+	return groupRow{ID: uuid.NewString(), Scope: c.Scope, Name: name, Created: c.Now, TerminationPolicies: []string{"Default"}, Cooldown: 300}
 }
 
 var groups = store.NewTable[groupRow]("autoscaling_groups", "id")
@@ -79,7 +107,8 @@ func (*Service) Group(tx *store.Tx, id string) (Group, error) {
 		return Group{}, err
 	}
 	rows, err := membersOf(tx, id)
-	group := Group{ID: g.ID, Name: g.Name, Min: g.Min, Max: g.Max, Desired: g.Desired, TemplateVersion: g.TemplateVersion, Increases: g.Increases}
+	group := Group{ID: g.ID, Name: g.Name, Min: g.Min, Max: g.Max, Desired: g.Desired, Increases: g.Increases}
+	group.TemplateVersion, _ = strconv.Atoi(g.Version) // an owner's group always has a number
 	for _, m := range rows {
 		group.Instances = append(group.Instances, m.Member)
 	}
@@ -101,7 +130,14 @@ func (s *Service) CreateManaged(c *api.Call, spec Spec) (Group, error) {
 	if err := checkRoomFor(c, spec.Name); err != nil {
 		return Group{}, err
 	}
-	g := groupRow{ID: uuid.NewString(), Scope: c.Scope, Spec: spec, Zones: zones, Created: c.Now}
+	g := newGroup(c, spec.Name)
+	g.Owner, g.Tags, g.SubnetIDs, g.Zones = spec.Owner, spec.Tags, spec.SubnetIDs, zones
+	g.Min, g.Max, g.Desired = spec.Min, spec.Max, spec.Desired
+	g.templateChoice = templateChoice{spec.TemplateID, spec.TemplateName, strconv.Itoa(spec.TemplateVersion)}
+	g.Mixed, g.InstanceTypes, g.Distribution = len(spec.InstanceTypes) > 0 || spec.Spot, spec.InstanceTypes, allOnDemand
+	if spec.Spot {
+		g.OnDemandPercentageAboveBaseCapacity, g.SpotAllocationStrategy = new(0), "price-capacity-optimized"
+	}
 	if err := g.want(c.Tx); err != nil {
 		return Group{}, err
 	}
@@ -158,7 +194,7 @@ func (*Service) Resize(c *api.Call, id string, least, most, desired int) error {
 
 func (g groupRow) resize(tx *store.Tx, least, most, desired int) error {
 	if g.Deleting {
-		return activityActive.Errorf("AutoScalingGroup %s is pending delete.", g.Name)
+		return g.pendingDelete()
 	}
 	if err := checkSizes(least, most, desired); err != nil {
 		return err
@@ -179,8 +215,28 @@ func (*Service) DeleteManaged(c *api.Call, id string) error {
 	if err != nil || g.Deleting {
 		return err
 	}
-	g.Deleting, g.Min, g.Max, g.Desired = true, 0, 0, 0
-	return g.want(c.Tx)
+	return g.beginDeletion(c.Tx)
+}
+
+// beginDeletion resumes every process, since none may keep an instance now.
+func (g groupRow) beginDeletion(tx *store.Tx) error {
+	g.Deleting, g.Min, g.Max, g.Desired, g.Suspended = true, 0, 0, 0, nil
+	return g.want(tx)
+}
+
+func (g groupRow) pendingDelete() error {
+	return activityActive.Errorf("AutoScalingGroup %s is pending delete.", g.Name)
+}
+
+// RoleUsers returns the ARN of each group of an account that uses a service-linked role.
+func (*Service) RoleUsers(tx *store.Tx, account string) (arns []string, err error) {
+	all, err := groups.All(tx, "WHERE linked_role_arn <> '' ORDER BY id")
+	for _, g := range all {
+		if g.Scope.Account == account {
+			arns = append(arns, groupARN(g.Scope, g.ID, g.Name))
+		}
+	}
+	return arns, err
 }
 
 // want saves a change that the reconciler must act on.

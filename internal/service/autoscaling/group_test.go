@@ -68,9 +68,9 @@ func TestScalingByRequest(t *testing.T) {
 	const name = "AutoScalingGroupName=blue"
 	r.api.Refused("ValidationError", "max size:4", "SetDesiredCapacity", name, "DesiredCapacity=5")
 	r.api.Refused("ValidationError", "min size:1", "SetDesiredCapacity", name, "DesiredCapacity=0")
-	r.api.Refused("ValidationError", "not found - red", "SetDesiredCapacity", "AutoScalingGroupName=red", "DesiredCapacity=1")
+	r.api.Refused("ValidationError", "'red' not found", "SetDesiredCapacity", "AutoScalingGroupName=red", "DesiredCapacity=1")
 	r.api.Refused("NotImplemented", "HonorCooldown", "SetDesiredCapacity", name, "DesiredCapacity=2", "HonorCooldown=true")
-	r.api.Refused("NotImplemented", "UpdateAutoScalingGroup", "UpdateAutoScalingGroup", name)
+	r.api.Refused("NotImplemented", "AttachInstances", "AttachInstances", name)
 	r.api.Call("SetDesiredCapacity", name, "DesiredCapacity=3")
 	g := r.await(id, "Pending Pending Pending")
 

@@ -29,7 +29,7 @@ type rig struct {
 
 func start(t *testing.T) rig {
 	s := ec2test.New(t, autoscaling.Schema)
-	r := rig{Server: s, t: t, scaling: autoscaling.New(autoscaling.Config{DB: s.DB, Clock: s.Clock, Log: s.Log, Calls: s.Calls, EC2: s.EC2})}
+	r := rig{Server: s, t: t, scaling: autoscaling.New(autoscaling.Config{DB: s.DB, Clock: s.Clock, Log: s.Log, Calls: s.Calls, EC2: s.EC2, IAM: s.IAM})}
 	s.Serve(t, r.scaling.API())
 	gatewaytest.Go(t, r.scaling.Run)
 	r.ec2 = ec2test.NewClient(t, s.Root(t))

@@ -19,7 +19,7 @@ const (
 	Terminating LifecycleState = "Terminating"
 )
 
-// Member is one of a group's instances.
+// Member is one of a group's instances. While a lifecycle hook holds it, it stays Pending or Terminating.
 type Member struct {
 	InstanceID      string         `db:"instance_id"`
 	LifecycleState  LifecycleState `db:"lifecycle_state"`
@@ -33,6 +33,9 @@ type memberRow struct {
 	Member
 	GroupID      string `db:"group_id"`
 	Healthy      bool   `db:"healthy"`
+	Held         bool   `db:"held"`      // by lifecycle hooks
+	Protected    bool   `db:"protected"` // from scaling in
+	Spot         bool   `db:"spot"`
 	InstanceType string `db:"instance_type"`
 	ActivityID   string `db:"activity_id"` // of its launch, and later of its termination
 }
@@ -97,13 +100,10 @@ func (s *Service) terminate(c *api.Call, g groupRow, m memberRow, cause string) 
 			return activity{}, err
 		}
 	}
-	if err := s.config.EC2.Terminate(c, m.InstanceID); err != nil {
-		return activity{}, err
-	}
 	a := newActivity(c, g, placement{m.SubnetID, m.Zone}, "Terminating EC2 instance: "+m.InstanceID, cause)
 	if err := a.add(c.Tx); err != nil {
 		return activity{}, err
 	}
 	m.LifecycleState, m.ActivityID = Terminating, a.ID
-	return a, members.Update(c.Tx, m)
+	return a, s.transit(c, m, terminating)
 }

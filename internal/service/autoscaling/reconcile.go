@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
@@ -17,7 +16,8 @@ import (
 // groupWanted is notified with the id of a group that may have a step to take.
 const groupWanted store.Topic = "autoscaling-group"
 
-const principal = "autoscaling.amazonaws.com"
+// Principal is the service's name in IAM.
+const Principal = "autoscaling.amazonaws.com"
 
 // Run keeps every group at its desired capacity until ctx ends.
 func (s *Service) Run(ctx context.Context) {
@@ -51,7 +51,7 @@ func (s *Service) reconcile(ctx context.Context, id string) (time.Duration, erro
 		}
 		tx.Notify(groupWanted, id)
 		tx.Notify(OwnerChanged, seen.group.Owner)
-		c := s.config.Calls.AsService(tx, principal, seen.group.Scope)
+		c := s.config.Calls.AsService(tx, Principal, seen.group.Scope)
 		return s.take(c, seen.group, seen.next(c.Now))
 	})
 }
@@ -69,7 +69,13 @@ func (s *Service) sight(tx *store.Tx, id string) (seen sighting, err error) {
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return seen, err
 		}
-		seen.members = append(seen.members, sightedMember{m, cmp.Or(i.State, ec2.Terminated)})
+		sighted := sightedMember{memberRow: m, state: cmp.Or(i.State, ec2.Terminated)}
+		if m.Held {
+			if sighted.actions, err = actions.All(tx, "WHERE instance_id = $1 ORDER BY deadline, hook_name", m.InstanceID); err != nil {
+				return seen, err
+			}
+		}
+		seen.members = append(seen.members, sighted)
 	}
 	return seen, nil
 }
@@ -77,17 +83,18 @@ func (s *Service) sight(tx *store.Tx, id string) (seen sighting, err error) {
 func (s *Service) take(c *api.Call, g groupRow, next step) (err error) {
 	switch next := next.(type) {
 	case enterService:
-		next.member.LifecycleState = InService
-		if err = members.Update(c.Tx, next.member); err == nil {
-			err = finishActivity(c, next.member.ActivityID, successful, "")
-		}
+		err = s.transit(c, next.member, launching)
+	case expire:
+		err = s.timeOut(c, g, next.action)
+	case letGo:
+		err = s.proceed(c, next.member)
 	case release:
 		if err = members.Delete(c.Tx, next.member.InstanceID); err == nil {
 			err = finishActivity(c, next.member.ActivityID, successful, "")
 		}
 	case replaceUnhealthy:
 		next.member.Healthy = false
-		_, err = s.terminate(c, g, next.member, "an instance was taken out of service in response to an EC2 health check indicating it has been terminated or stopped")
+		_, err = s.terminate(c, g, next.member, "an instance was taken out of service in response to a health check that found it terminated or unhealthy")
 	case scaleIn:
 		_, err = s.terminate(c, g, next.member, fmt.Sprintf("an instance was taken out of service %s, shrinking the capacity from %d to %d", forCapacity, next.from, g.Desired))
 	case scaleOut:
@@ -108,7 +115,7 @@ func (s *Service) scaleOut(c *api.Call, g groupRow, step scaleOut) error {
 	cause := fmt.Sprintf("an instance was started %s, increasing the capacity from %d to %d", forCapacity, step.from, g.Desired)
 	var first *api.Error
 	for _, place := range step.places {
-		i, err := s.config.EC2.Launch(c, g.launchRequest(place))
+		i, err := s.launch(c, g, place, step.spot)
 		if err == nil {
 			return addMember(c, g, i, cause)
 		}
@@ -128,16 +135,23 @@ func (s *Service) scaleOut(c *api.Call, g groupRow, step scaleOut) error {
 	return g.save(c.Tx)
 }
 
-func (g groupRow) launchRequest(place placement) ec2.LaunchRequest {
-	r := ec2.LaunchRequest{
-		TemplateID: g.TemplateID, Version: g.TemplateVersion, SubnetID: place.SubnetID, Spot: g.Spot,
-		Tags: map[string]string{"aws:autoscaling:groupName": g.Name},
-	}
-	maps.Copy(r.Tags, g.Tags)
+// launchRequest resolves $Latest and $Default as they are now.
+func (s *Service) launchRequest(c *api.Call, g groupRow) (ec2.LaunchRequest, error) {
+	v, err := s.config.EC2.ResolveTemplate(c, g.TemplateID, g.Version)
+	r := ec2.LaunchRequest{TemplateID: g.TemplateID, Version: v.Version, Tags: g.instanceTags()}
 	if len(g.InstanceTypes) > 0 {
 		r.InstanceType = g.InstanceTypes[0]
 	}
-	return r
+	return r, err
+}
+
+func (s *Service) launch(c *api.Call, g groupRow, place placement, spot bool) (ec2.Instance, error) {
+	r, err := s.launchRequest(c, g)
+	if err != nil {
+		return ec2.Instance{}, err
+	}
+	r.SubnetID, r.Spot = place.SubnetID, spot
+	return s.config.EC2.Launch(c, r)
 }
 
 func addMember(c *api.Call, g groupRow, i ec2.Instance, cause string) error {
@@ -152,6 +166,6 @@ func addMember(c *api.Call, g groupRow, i ec2.Instance, cause string) error {
 	}
 	return members.Insert(c.Tx, memberRow{
 		Member: Member{i.ID, Pending, i.SubnetID, i.Zone, i.TemplateVersion, i.Launched}, GroupID: g.ID, Healthy: true,
-		InstanceType: i.Type, ActivityID: a.ID,
+		InstanceType: i.Type, Spot: i.Spot, Protected: g.ProtectNew, ActivityID: a.ID,
 	})
 }

@@ -17,7 +17,7 @@ type tagView struct {
 func (g groupRow) tagViews() []tagView {
 	var views []tagView
 	for _, key := range slices.Sorted(maps.Keys(g.Tags)) {
-		views = append(views, tagView{g.Name, "auto-scaling-group", key, g.Tags[key], true})
+		views = append(views, tagView{g.Name, groupResourceType, key, g.Tags[key], !slices.Contains(g.LocalTags, key)})
 	}
 	return views
 }

@@ -1,6 +1,10 @@
 package autoscaling
 
-import "github.com/slipway-k8s/slipway/internal/aws/api"
+import (
+	"strconv"
+
+	"github.com/slipway-k8s/slipway/internal/aws/api"
+)
 
 // SetTemplateVersion changes what a group launches from now on. It returns store.ErrNotFound if the group is gone.
 func (*Service) SetTemplateVersion(c *api.Call, id string, version int) error {
@@ -8,6 +12,6 @@ func (*Service) SetTemplateVersion(c *api.Call, id string, version int) error {
 	if err != nil {
 		return err
 	}
-	g.TemplateVersion = version
+	g.Version = strconv.Itoa(version)
 	return g.want(c.Tx)
 }
