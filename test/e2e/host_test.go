@@ -22,11 +22,15 @@ import (
 const ordinaryUID = 54321
 
 // processesOf returns the /proc directories of the processes whose file there mentions text.
+// It leaves out those that have ended and only wait for the host's init to reap them.
 func processesOf(file, text string) []string {
 	var found []string
 	dirs, _ := filepath.Glob("/proc/[0-9]*")
 	for _, dir := range dirs {
-		if content, _ := os.ReadFile(filepath.Join(dir, file)); strings.Contains(string(content), text) {
+		if content, _ := os.ReadFile(filepath.Join(dir, file)); !strings.Contains(string(content), text) {
+			continue
+		}
+		if status, err := os.ReadFile(filepath.Join(dir, "status")); err == nil && !strings.Contains(string(status), "State:\tZ") {
 			found = append(found, dir)
 		}
 	}

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/eks"
-	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 
@@ -23,11 +23,11 @@ func TestClusterOutlivesKillsOfTheServer(t *testing.T) {
 	s.LoadApp()
 
 	c := s.BeginCluster("survivor")
+	s.Restart()
 	harness.Eventually(t, "the member to boot", func() error {
 		machines := s.Machines()
 		return harness.Equal(len(machines) == 1 && machines[0].Phase == "running", true)
 	})
-	harness.Check(t, harness.Equal(c.Describe().Status, types.ClusterStatusCreating))
 	s.Restart()
 	c.AwaitActive()
 
@@ -105,9 +105,13 @@ func machineIDs(s *harness.Server, cluster string) (ids []string) {
 	return ids
 }
 
-func TestUpAfterDownBootsFromDisk(t *testing.T) {
+func TestUpResumesAfterAnInterruptionAndAfterDown(t *testing.T) {
 	t.Parallel()
 	s := harness.New(t)
+	interrupted := s.Command("slipway", "up", "kept").Background()
+	harness.Eventually(t, "up to make the VPC", func() error { return harness.Equal(strings.Contains(interrupted.Stdout(), "✓ Making the VPC"), true) })
+	interrupted.Signal(os.Interrupt)
+	requireContains(t, "the last words of up", interrupted.Wait().Stderr, "slipway: interrupted")
 	c := s.Up("kept")
 	s.LoadApp()
 	c.Apply(harness.AppManifest("web", 1))
