@@ -17,6 +17,7 @@ type Tx struct {
 	ctx        context.Context
 	db         *DB
 	session    session
+	writes     bool
 	savepoints int
 	notices    []notice
 }
@@ -59,7 +60,7 @@ func (db *DB) attempt(ctx context.Context, write bool, fn func(*Tx) error) error
 		return fmt.Errorf("beginning a transaction: %w", err)
 	}
 	defer s.Rollback() //nolint:errcheck // does nothing after a commit, and otherwise fn's error matters more
-	tx := &Tx{ctx: ctx, db: db, session: s}
+	tx := &Tx{ctx: ctx, db: db, session: s, writes: write}
 	if err := fn(tx); err != nil {
 		return err
 	}
@@ -95,7 +96,13 @@ func (tx *Tx) Savepoint(fn func() error) error {
 }
 
 // ShareLock is the clause that keeps a SELECT's rows from changing until this write commits.
-func (tx *Tx) ShareLock() string { return tx.db.engine.shareLock() }
+// In a read it is empty: a snapshot does not change, and PostgreSQL refuses a lock there.
+func (tx *Tx) ShareLock() string {
+	if !tx.writes {
+		return ""
+	}
+	return tx.db.engine.shareLock()
+}
 
 // Exec runs a statement. Arguments are converted as a Table's fields are.
 func (tx *Tx) Exec(query string, args ...any) error {
