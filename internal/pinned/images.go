@@ -31,6 +31,11 @@ func CNIImage() Image {
 	}
 }
 
+// PodIdentityAgentImage gives the pods of a node their roles' credentials.
+func PodIdentityAgentImage() Image {
+	return Image{Repository: "pod-identity-agent", Tag: "v1", Slipway: true, Entrypoint: []string{BinDir + "/slipway", "internal", "pod-identity-agent"}}
+}
+
 // KubeProxyImage is this version's kube-proxy.
 func (k Kubernetes) KubeProxyImage() Image { return programImage("kube-proxy", k.Node()) }
 
@@ -43,7 +48,7 @@ func MetricsServerImage() Image { return programImage("metrics-server", MetricsS
 // Images lists every system image.
 func Images() []Image {
 	images := []Image{
-		PauseImage(), CNIImage(), MetricsServerImage(),
+		PauseImage(), CNIImage(), MetricsServerImage(), PodIdentityAgentImage(),
 		CoreDNSImage(CoreDNSRelease), CoreDNSImage(CoreDNSLatestRelease),
 	}
 	for _, k := range Minors() {

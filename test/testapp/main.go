@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"runtime"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -33,6 +34,9 @@ var commands = map[string]command{
 	"allocate": {[]string{"MEBIBYTES"}, allocate},
 	"burn":     {nil, burn},
 	"sleep":    {nil, sleep},
+	"whoami":   {nil, whoami},
+	"assume":   {[]string{"ROLE"}, assume},
+	"instance": {nil, instance},
 }
 
 func main() {
@@ -45,7 +49,12 @@ func main() {
 	}
 }
 
+// run takes a command and its arguments, after an optional "with NAME=VALUE" that sets a variable.
 func run(args []string) error {
+	if len(args) > 1 && args[0] == "with" {
+		name, value, _ := strings.Cut(args[1], "=")
+		return errors.Join(os.Setenv(name, value), run(args[2:]))
+	}
 	if len(args) == 0 {
 		return errors.New("no command given")
 	}

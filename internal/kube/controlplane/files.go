@@ -10,12 +10,14 @@ import (
 )
 
 const (
-	configDir         = "/etc/kubernetes/"
-	signingKeyPath    = configDir + "pki/service-account.key"
-	verifyingKeysPath = configDir + "pki/service-account-all.key"
-	tokenWebhookPath  = configDir + "token-webhook.kubeconfig"
-	accessWebhookPath = configDir + "access-webhook.kubeconfig"
-	authorizationPath = configDir + "authorization.yaml"
+	configDir          = "/etc/kubernetes/"
+	signingKeyPath     = configDir + "pki/service-account.key"
+	verifyingKeysPath  = configDir + "pki/service-account-all.key"
+	tokenWebhookPath   = configDir + "token-webhook.kubeconfig"
+	accessWebhookPath  = configDir + "access-webhook.kubeconfig"
+	admissionPath      = configDir + "admission.yaml"
+	admissionUsersPath = configDir + "admission.kubeconfig"
+	authorizationPath  = configDir + "authorization.yaml"
 
 	proxyClientUser   = "front-proxy-client"
 	kubeletClientUser = "kube-apiserver-kubelet-client"
@@ -51,6 +53,7 @@ func (m Member) files() ([]fleet.File, error) {
 		file(proxyCA.cert(), m.ProxyCA.Cert), file(etcdCA.cert(), m.EtcdCA.Cert),
 		file(signingKeyPath, m.SigningKeys[0]), file(verifyingKeysPath, bytes.Join(m.SigningKeys, nil)),
 		file(authorizationPath, []byte(authorizationConfig)),
+		file(admissionPath, []byte(admissionConfig)), file(admissionUsersPath, admissionUsers()),
 		file(tokenWebhookPath, webhookKubeconfig(TokenReviewPath)),
 		file(accessWebhookPath, webhookKubeconfig(AccessReviewPath)),
 	}
@@ -111,6 +114,18 @@ users: [{name: default, user: %s}]
 `, server, caPath, credentials)
 }
 
+const admissionConfig = `apiVersion: apiserver.config.k8s.io/v1
+kind: AdmissionConfiguration
+plugins:
+  - name: MutatingAdmissionWebhook
+    configuration: {apiVersion: apiserver.config.k8s.io/v1, kind: WebhookAdmissionConfiguration, kubeConfigFile: "` + admissionUsersPath + `"}
+`
+
+// admissionUsers names a user after the server's address, so no other webhook is sent the machine's credential.
+func admissionUsers() []byte {
+	return fmt.Appendf(nil, "apiVersion: v1\nkind: Config\nusers: [{name: \"%s:443\", user: {tokenFile: %q}}]\n", fleet.Gateway, fleet.CredentialPath)
+}
+
 // authorizationConfig puts Slipway first and caches nothing, so that a revocation holds on the next
 // request; a TTL of 0s would mean five minutes. Without the second clause of the match condition, a
 // user whom RBAC lets impersonate could forge the extra. Kubelets and controllers match neither
@@ -131,7 +146,7 @@ authorizers:
       matchConditions:
         - expression: >-
             (has(request.extra) && '` + IdentityExtra + `' in request.extra) ||
-            (has(request.resourceAttributes) && request.resourceAttributes.verb == 'impersonate' &&
+            (has(request.resourceAttributes) && request.resourceAttributes.verb.startsWith('impersonate') &&
             request.resourceAttributes.resource == 'userextras' &&
             request.resourceAttributes.subresource.lowerAscii().startsWith('` + ExtraPrefix + `'))
   - {type: Node, name: node}

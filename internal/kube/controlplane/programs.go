@@ -56,6 +56,7 @@ func (m Member) apiServer() fleet.Program {
 		"--service-account-jwks-uri="+m.Issuer+"/keys",
 		"--service-account-signing-key-file="+signingKeyPath,
 		"--service-account-key-file="+verifyingKeysPath,
+		"--service-account-max-token-expiration="+MaxTokenLifetime.String(),
 		"--api-audiences=https://kubernetes.default.svc",
 
 		"--kubelet-certificate-authority="+clusterCA.cert(),
@@ -73,6 +74,7 @@ func (m Member) apiServer() fleet.Program {
 
 		"--allow-privileged",
 		"--enable-admission-plugins=NodeRestriction,ExtendedResourceToleration",
+		"--admission-control-config-file="+admissionPath,
 		"--profiling=false",
 		// Without it, open watches hold a shutdown for a minute.
 		"--shutdown-watch-termination-grace-period=2s",
@@ -82,7 +84,7 @@ func (m Member) apiServer() fleet.Program {
 }
 
 func (m Member) controllerManager() fleet.Program {
-	return controller(ControllerManager, controllerManager,
+	p := controller(ControllerManager, controllerManager,
 		"--cluster-name="+m.ClusterName,
 		"--use-service-account-credentials",
 		"--service-account-private-key-file="+signingKeyPath,
@@ -91,6 +93,8 @@ func (m Member) controllerManager() fleet.Program {
 		"--cluster-signing-kubelet-client-cert-file="+clusterCA.cert(), "--cluster-signing-kubelet-client-key-file="+clusterCA.key(),
 		"--cluster-signing-kubelet-serving-cert-file="+clusterCA.cert(), "--cluster-signing-kubelet-serving-key-file="+clusterCA.key(),
 	)
+	p.Watches = []string{signingKeyPath}
+	return p
 }
 
 func (m Member) scheduler() fleet.Program { return controller(Scheduler, scheduler) }

@@ -29,6 +29,10 @@ registry = { config_path = %q }
 restrict_oom_score_adj = true
 disable_apparmor = true
 cni = { bin_dirs = [%q], conf_dir = %q, use_internal_loopback = true }
+
+[plugins."io.containerd.cri.v1.runtime".containerd.runtimes.runc]
+runtime_type = "io.containerd.runc.v2"
+base_runtime_spec = "` + baseSpecPath + `"
 `
 
 func containerdFiles() []fleet.File {
@@ -45,6 +49,6 @@ func containerdProgram() fleet.Program {
 	return fleet.Program{
 		Name:    Containerd,
 		Args:    []string{pinned.BinDir + "/containerd", "--config", containerdConfigPath},
-		Watches: []string{containerdConfigPath},
+		Watches: []string{containerdConfigPath, baseSpecPath},
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/kube/worker/cni"
+	"github.com/slipway-k8s/slipway/internal/kube/worker/imds"
 	"github.com/slipway-k8s/slipway/internal/pinned"
 )
 
@@ -17,6 +18,7 @@ const (
 	Containerd = "containerd"
 	ImageSync  = "sync-images"
 	Kubelet    = "kubelet"
+	Metadata   = "imds"
 )
 
 const (
@@ -41,6 +43,14 @@ type Config struct {
 	Size    Size   // of the instance type
 	Host    Size   // what the kubelet will measure
 	Tuning  Tuning // the user's
+
+	// RegistryHosts are the server's own addresses, each with its port, under which images are in ECR too.
+	RegistryHosts []string
+
+	// Trust is the PEM bundle that each container's AWS SDK is given.
+	Trust []byte
+	// Instance is nil for a worker that is no EC2 instance, which has no metadata service.
+	Instance *imds.Instance
 
 	// Identity is the kubelet's client certificate. Without one, the kubelet
 	// asks the cluster for it with a token of the instance's role.
@@ -70,7 +80,7 @@ func Spec(c Config) (fleet.Spec, error) {
 	if err != nil {
 		return fleet.Spec{}, fmt.Errorf("configuring the pod network: %w", err)
 	}
-	return fleet.Spec{
+	spec := fleet.Spec{
 		Hostname:   c.NodeName,
 		Components: c.Kubernetes.WorkerComponents(),
 		Files:      append(append(containerdFiles(), kubelet...), network, hostsFile(c)),
@@ -80,7 +90,19 @@ func Spec(c Config) (fleet.Spec, error) {
 			{Name: ImageSync, Args: []string{slipwayPath, "internal", "sync-images"}, WaitForPath: containerdSocket},
 			kubeletProgram(c),
 		},
-	}, nil
+	}
+	spec.Files = append(spec.Files, containerFiles(c)...)
+	return withMetadata(spec, c.Instance)
+}
+
+func withMetadata(spec fleet.Spec, instance *imds.Instance) (fleet.Spec, error) {
+	if instance == nil {
+		return spec, nil
+	}
+	file, err := instance.File()
+	spec.Files = append(spec.Files, file)
+	spec.Programs = append(spec.Programs, fleet.Program{Name: Metadata, Args: []string{slipwayPath, "internal", "imds"}, Watches: []string{file.Path}})
+	return spec, err
 }
 
 // hostsFile is also what pods on the node's network get, so kube-proxy finds the API server by it.

@@ -40,7 +40,7 @@ type Instance struct {
 	VPCID        string     `json:"vpcId"`
 	ProfileARN   string     `json:"profileArn"`
 	ProfileID    string     `json:"profileId"`
-	UserData     string     `json:"userData"`
+	UserData     []byte     `json:"userData"`
 
 	Disabled       bool `json:"disabled"`
 	TokensOptional bool `json:"tokensOptional"`

@@ -36,7 +36,7 @@ func treeOf(i Instance) tree {
 	}
 	t := tree{
 		"/dynamic/instance-identity/document":    identityDocument(i),
-		"/user-data":                             i.UserData,
+		"/user-data":                             string(i.UserData),
 		"/meta-data/ami-id":                      i.ImageID,
 		"/meta-data/hostname":                    i.Hostname,
 		"/meta-data/instance-id":                 i.ID,

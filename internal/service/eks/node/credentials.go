@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"path"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/fleet"
@@ -32,7 +33,10 @@ func (s *Service) ServeCredentials(w http.ResponseWriter, r *http.Request, m fle
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")
 	// A machine that left needs no answer.
-	_ = json.NewEncoder(w).Encode(nodetoken.Credentials{AccessKeyID: session.AccessKeyID, SecretAccessKey: session.Secret, SessionToken: session.Token})
+	_ = json.NewEncoder(w).Encode(nodetoken.Credentials{
+		AccessKeyID: session.AccessKeyID, SecretAccessKey: session.Secret, SessionToken: session.Token,
+		RoleName: path.Base(session.Principal.EntityARN), Expiration: session.Expires,
+	})
 }
 
 func (s *Service) assumeInstanceRole(tx *store.Tx, machineID string) (sts.Session, error) {

@@ -50,6 +50,7 @@ type Server struct {
 	Access  *access.Service
 	Hosts   Hosts
 	Nodes   node.Config
+	Others  []api.Service // also served, if set before Serve
 
 	// These are set by Serve.
 	Cluster  cluster.Cluster
@@ -66,7 +67,7 @@ func New(t testing.TB, schemas ...store.Schema) *Server {
 	s := &Server{Server: ec2test.New(t, append(own, schemas...)...), Hosts: Hosts{httptest.NewUnstartedServer(newAPIServer())}}
 	booter := node.Booter{Host: worker.Size{MilliCPU: 8000, MemoryMiB: 16384}}
 	s.EC2 = ec2.New(ec2.Config{DB: s.DB, Clock: s.Clock, Log: s.Log, Booter: booter, Profiles: s.IAM})
-	s.Scaling = autoscaling.New(autoscaling.Config{DB: s.DB, Clock: s.Clock, Log: s.Log, Calls: s.Calls, EC2: s.EC2})
+	s.Scaling = autoscaling.New(autoscaling.Config{DB: s.DB, Clock: s.Clock, Log: s.Log, Calls: s.Calls, EC2: s.EC2, IAM: s.IAM})
 	s.clients = executor.NewClients(s.DB, s.Hosts, cluster.Directory{})
 	s.Access = access.New(access.Config{DB: s.DB, Clock: s.Clock, Log: s.Log, Journal: s.Journal, IAM: s.IAM, Instances: s.EC2, Clients: s.clients})
 	s.Nodes = node.Config{DB: s.DB, Log: s.Log, Calls: s.Calls, EC2: s.EC2, IAM: s.IAM, Sessions: s.STS, Booter: booter}
@@ -77,7 +78,7 @@ func New(t testing.TB, schemas ...store.Schema) *Server {
 func (s *Server) Serve(t testing.TB, hooks cluster.Hooks, resources ...eks.Resource) {
 	t.Helper()
 	clusters := cluster.New(cluster.Config{Calls: s.Calls, Network: s.EC2, Sessions: s.STS, Hooks: []cluster.Hooks{hooks}, Obtainable: Obtainable})
-	s.Server.Serve(t, s.Scaling.API(), eks.API(append(resources, clusters, s.Access)...))
+	s.Server.Serve(t, append(s.Others, s.Scaling.API(), eks.API(append(resources, clusters, s.Access)...))...)
 	gatewaytest.Go(t, s.Scaling.Run)
 	s.NodeRole = s.Role(t, "node", iamtest.Trusting("Service", node.RolePrincipal))
 

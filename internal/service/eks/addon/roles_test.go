@@ -1,0 +1,79 @@
+package addon
+
+import (
+	"strings"
+	"testing"
+
+	sdk "github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/eks/types"
+
+	"github.com/slipway-k8s/slipway/internal/aws/gateway/gatewaytest"
+	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
+)
+
+func (r rig) describeCoreDNS() *types.Addon {
+	out, err := r.eks.DescribeAddon(r.t.Context(), &sdk.DescribeAddonInput{ClusterName: demo, AddonName: coredns})
+	check(r.t, err)
+	return out.Addon
+}
+
+// updateCoreDNS sees an update through, and returns the manifest that it leaves.
+func (r rig) updateCoreDNS(in sdk.UpdateAddonInput) string {
+	in.ClusterName, in.AddonName = demo, coredns
+	_, err := r.eks.UpdateAddon(r.t.Context(), &in)
+	check(r.t, err)
+	check(r.t, r.report(r.row(), "ok ok ok"))
+	return string(r.row().Manifest)
+}
+
+func (r rig) associations() []types.PodIdentityAssociationSummary {
+	out, err := r.eks.ListPodIdentityAssociations(r.t.Context(), &sdk.ListPodIdentityAssociationsInput{ClusterName: demo})
+	check(r.t, err)
+	return out.Associations
+}
+
+func TestServiceAccountRole(t *testing.T) {
+	r := newRig(t)
+	r.createCoreDNS()
+	plain, role := string(r.row().Manifest), "arn:aws:iam::111122223333:role/dns"
+	given := r.updateCoreDNS(sdk.UpdateAddonInput{ServiceAccountRoleArn: &role})
+	if !strings.Contains(given, `"`+roleAnnotation+`":"`+role+`"`) || !strings.Contains(given, rolesAnnotation) || *r.describeCoreDNS().ServiceAccountRoleArn != role {
+		t.Fatalf("the role is not in %s", given)
+	}
+	if r.updateCoreDNS(sdk.UpdateAddonInput{}) != given {
+		t.Error("an update that left the role out changed the manifest")
+	}
+	if r.updateCoreDNS(sdk.UpdateAddonInput{ServiceAccountRoleArn: new("")}) != plain || r.describeCoreDNS().ServiceAccountRoleArn != nil {
+		t.Error("an empty role did not remove the role")
+	}
+	_, err := sdk.NewFromConfig(r.User(t, "dev", iamtest.Allowing("eks:*"))).
+		UpdateAddon(t.Context(), &sdk.UpdateAddonInput{ClusterName: demo, AddonName: coredns, ServiceAccountRoleArn: &role})
+	gatewaytest.Refused(t, err, "AccessDeniedException", "iam:PassRole")
+}
+
+func TestOwnedAssociations(t *testing.T) {
+	for preserve, left := range map[bool]int{false: 0, true: 1} {
+		r := newRig(t)
+		addon, plain := r.createCoreDNS(), string(r.row().Manifest)
+		withRole := func(name string) sdk.UpdateAddonInput {
+			role := r.Role(t, name, iamtest.Trusting("Service", "pods.eks.amazonaws.com"))
+			return sdk.UpdateAddonInput{PodIdentityAssociations: []types.AddonPodIdentityAssociations{{ServiceAccount: coredns, RoleArn: &role}}}
+		}
+		first := r.updateCoreDNS(withRole("first"))
+		if a := r.associations()[0]; *a.OwnerArn != *addon.AddonArn || *a.Namespace != "kube-system" || r.describeCoreDNS().PodIdentityAssociations[0] != *a.AssociationArn {
+			t.Fatalf("got %+v", a)
+		}
+		if r.updateCoreDNS(sdk.UpdateAddonInput{}) != first || r.updateCoreDNS(withRole("second")) == first {
+			t.Error("the pods must restart when their role changes, and only then")
+		}
+		if r.updateCoreDNS(sdk.UpdateAddonInput{PodIdentityAssociations: []types.AddonPodIdentityAssociations{}}) != plain || len(r.associations()) != 0 {
+			t.Error("an empty list did not remove the association")
+		}
+		r.updateCoreDNS(withRole("third"))
+		_, err := r.eks.DeleteAddon(t.Context(), &sdk.DeleteAddonInput{ClusterName: demo, AddonName: coredns, Preserve: preserve})
+		check(t, err)
+		if all := r.associations(); len(all) != left || preserve && all[0].OwnerArn != nil {
+			t.Errorf("with preserve %t, %+v are left", preserve, all)
+		}
+	}
+}
