@@ -18,32 +18,56 @@ import (
 	"github.com/slipway-k8s/slipway/internal/kube/client"
 )
 
-// Cordon keeps new pods and load balancers away from a node. It fails with a conflict if the node has changed since it was read.
-func Cordon(ctx context.Context, kube *client.Client, node *corev1.Node) error {
-	if _, excluded := node.Labels[corev1.LabelNodeExcludeBalancers]; excluded && node.Spec.Unschedulable {
-		return nil
-	}
-	node = node.DeepCopy()
-	node.Spec.Unschedulable = true
-	metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelNodeExcludeBalancers, "true")
-	if _, err := client.Nodes.In(kube, "").Update(ctx, node); err != nil && !apierrors.IsNotFound(err) {
-		return fmt.Errorf("cordoning %s: %w", node.Name, err)
-	}
-	return nil
+// Remainder is the pods that a step of a drain found on the node.
+type Remainder struct {
+	Running     []string // as namespace/name; they had not been told to stop
+	Terminating int
 }
+
+// Count is the number of pods.
+func (r Remainder) Count() int { return len(r.Running) + r.Terminating }
 
 // Evict asks a node's pods to leave, within their disruption budgets, and returns how many are still there.
 func Evict(ctx context.Context, kube *client.Client, nodeName string) (left int, err error) {
-	onNode := fields.OneTermEqualSelector("spec.nodeName", nodeName).String()
-	pods, err := client.Pods.In(kube, "").List(ctx, metav1.ListOptions{FieldSelector: onNode})
+	found, err := Step(ctx, kube, nodeName, false)
+	return found.Count(), err
+}
+
+// Step asks a node's pods to leave. With force, it deletes those whose eviction is refused, and they still get their grace period.
+func Step(ctx context.Context, kube *client.Client, nodeName string, force bool) (Remainder, error) {
+	var found Remainder
+	pods, err := movable(ctx, kube, fields.OneTermEqualSelector(nodeField, nodeName))
 	if err != nil {
-		return 0, fmt.Errorf("listing the pods of %s: %w", nodeName, err)
+		return found, fmt.Errorf("listing the pods of %s: %w", nodeName, err)
 	}
-	pods = slices.DeleteFunc(pods, stays)
+	for _, pod := range pods {
+		if pod.DeletionTimestamp != nil {
+			found.Terminating++
+		} else {
+			found.Running = append(found.Running, pod.Namespace+"/"+pod.Name)
+		}
+	}
 	for _, pod := range nextToEvict(pods) {
-		err = errors.Join(err, evict(ctx, kube, pod))
+		err = errors.Join(err, remove(ctx, kube, pod, force))
 	}
-	return len(pods), err
+	return found, err
+}
+
+// Census counts, by node name, the pods that a drain would move.
+func Census(ctx context.Context, kube *client.Client) (map[string]int, error) {
+	pods, err := movable(ctx, kube, fields.OneTermNotEqualSelector(nodeField, ""))
+	counts := map[string]int{}
+	for _, pod := range pods {
+		counts[pod.Spec.NodeName]++
+	}
+	return counts, err
+}
+
+const nodeField = "spec.nodeName"
+
+func movable(ctx context.Context, kube *client.Client, selector fields.Selector) ([]*corev1.Pod, error) {
+	pods, err := client.Pods.In(kube, "").List(ctx, metav1.ListOptions{FieldSelector: selector.String()})
+	return slices.DeleteFunc(pods, stays), err
 }
 
 // stays reports whether a drain leaves the pod: it has ended, or it would come back to the same node.
@@ -72,6 +96,19 @@ func nextToEvict(pods []*corev1.Pod) []*corev1.Pod {
 	return critical
 }
 
+func remove(ctx context.Context, kube *client.Client, pod *corev1.Pod, force bool) error {
+	err := evict(ctx, kube, pod)
+	// A budget refuses with 429, and two budgets over one pod with 500.
+	if force && (apierrors.IsTooManyRequests(err) || apierrors.IsInternalError(err)) {
+		err = client.Pods.In(kube, pod.Namespace).Delete(ctx, pod.Name, pod.UID)
+	}
+	gone, refused := apierrors.IsNotFound(err) || apierrors.IsConflict(err), apierrors.IsTooManyRequests(err)
+	if err == nil || gone || refused {
+		return nil
+	}
+	return fmt.Errorf("evicting %s/%s: %w", pod.Namespace, pod.Name, err)
+}
+
 func evict(ctx context.Context, kube *client.Client, pod *corev1.Pod) error {
 	eviction, err := json.Marshal(policyv1.Eviction{
 		TypeMeta:      metav1.TypeMeta{APIVersion: policyv1.SchemeGroupVersion.String(), Kind: "Eviction"},
@@ -82,11 +119,6 @@ func evict(ctx context.Context, kube *client.Client, pod *corev1.Pod) error {
 		return err
 	}
 	// Left to itself, the client would sleep through a budget's Retry-After.
-	err = kube.REST.Post().AbsPath("/api/v1").Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
+	return kube.REST.Post().AbsPath("/api/v1").Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
 		SetHeader("Content-Type", "application/json").Body(eviction).MaxRetries(0).Do(ctx).Error()
-	gone, refused := apierrors.IsNotFound(err) || apierrors.IsConflict(err), apierrors.IsTooManyRequests(err)
-	if err == nil || gone || refused {
-		return nil
-	}
-	return fmt.Errorf("evicting %s/%s: %w", pod.Namespace, pod.Name, err)
 }

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -28,13 +29,19 @@ func pod(name string, change func(*corev1.Pod)) corev1.Pod {
 	return p
 }
 
-// evictFrom runs Evict against pods whose evictions get the given statuses, or else succeed.
-func evictFrom(t *testing.T, statuses map[string]int, pods ...corev1.Pod) (asked []string, left int, err error) {
+// evictFrom takes a step against pods whose evictions get the given statuses, or else succeed.
+func evictFrom(t *testing.T, force bool, statuses map[string]int, pods ...corev1.Pod) (asked []string, left int, err error) {
 	t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		if r.Method == http.MethodGet && r.URL.Query().Get("fieldSelector") == "spec.nodeName=node-1" {
 			_ = json.NewEncoder(w).Encode(corev1.PodList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "PodList"}, Items: pods})
+			return
+		}
+		if r.Method == http.MethodDelete {
+			var options metav1.DeleteOptions
+			_ = json.NewDecoder(r.Body).Decode(&options)
+			asked = append(asked, "delete "+string(*options.Preconditions.UID))
 			return
 		}
 		var e policyv1.Eviction
@@ -56,8 +63,8 @@ func evictFrom(t *testing.T, statuses map[string]int, pods ...corev1.Pod) (asked
 	if err != nil {
 		t.Fatal(err)
 	}
-	left, err = Evict(t.Context(), kube, "node-1")
-	return asked, left, err
+	found, err := Step(t.Context(), kube, "node-1", force)
+	return asked, found.Count(), err
 }
 
 var (
@@ -66,7 +73,7 @@ var (
 )
 
 func TestEvictsOrdinaryPodsByUIDAndSkipsThoseThatStay(t *testing.T) {
-	asked, left, err := evictFrom(t, nil, pod("app", nil), critical, terminating,
+	asked, left, err := evictFrom(t, false, nil, pod("app", nil), critical, terminating,
 		pod("done", func(p *corev1.Pod) { p.Status.Phase = corev1.PodSucceeded }),
 		pod("mirror", func(p *corev1.Pod) { p.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: "x"} }),
 		pod("daemon", func(p *corev1.Pod) {
@@ -78,15 +85,39 @@ func TestEvictsOrdinaryPodsByUIDAndSkipsThoseThatStay(t *testing.T) {
 }
 
 func TestEvictsCriticalPodsLast(t *testing.T) {
-	if asked, _, err := evictFrom(t, nil, critical, terminating); err != nil || !slices.Equal(asked, []string{"uid-dns"}) {
+	if asked, _, err := evictFrom(t, false, nil, critical, terminating); err != nil || !slices.Equal(asked, []string{"uid-dns"}) {
 		t.Errorf("asked %q, %v", asked, err)
 	}
 }
 
 func TestOnlyAnUnexpectedAnswerIsAnError(t *testing.T) {
 	statuses := map[string]int{"budget": http.StatusTooManyRequests, "gone": http.StatusNotFound, "replaced": http.StatusConflict, "broken": http.StatusForbidden}
-	asked, _, err := evictFrom(t, statuses, pod("broken", nil), pod("budget", nil), pod("gone", nil), pod("replaced", nil))
+	asked, _, err := evictFrom(t, false, statuses, pod("broken", nil), pod("budget", nil), pod("gone", nil), pod("replaced", nil))
 	if len(asked) != 4 || err == nil || !strings.HasPrefix(err.Error(), "evicting web/broken") || strings.Contains(err.Error(), "\n") {
 		t.Errorf("asked %q, %v", asked, err)
+	}
+}
+
+func TestForceDeletesOnlyWhatABudgetHolds(t *testing.T) {
+	statuses := map[string]int{"budget": http.StatusTooManyRequests, "two-budgets": http.StatusInternalServerError}
+	asked, _, err := evictFrom(t, true, statuses, pod("budget", nil), pod("free", nil), pod("two-budgets", nil))
+	if want := []string{"uid-budget", "delete uid-budget", "uid-free", "uid-two-budgets", "delete uid-two-budgets"}; err != nil || !slices.Equal(asked, want) {
+		t.Errorf("asked %q, %v", asked, err)
+	}
+}
+
+func TestReopeningUndoesOnlyWhatClosingDid(t *testing.T) {
+	for _, before := range []*corev1.Node{
+		{},
+		{Spec: corev1.NodeSpec{Unschedulable: true}},
+		{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{corev1.LabelNodeExcludeBalancers: "mine"}}},
+	} {
+		shut := closed(closed(before))
+		if _, excluded := shut.Labels[corev1.LabelNodeExcludeBalancers]; !excluded || !shut.Spec.Unschedulable {
+			t.Errorf("closed, the node is %+v", shut)
+		}
+		if after := reopened(shut); !equality.Semantic.DeepEqual(before, after) {
+			t.Errorf("%+v became %+v", before, after)
+		}
 	}
 }

@@ -58,3 +58,11 @@ CREATE TABLE eks_members (
     address      TEXT NOT NULL
 );
 CREATE INDEX eks_members_by_cluster ON eks_members (cluster_id);
+
+CREATE TABLE eks_upgrades (
+    cluster_id TEXT PRIMARY KEY REFERENCES eks_clusters (id) ON DELETE CASCADE,
+    version    TEXT NOT NULL,
+    ordered    BOOLEAN NOT NULL,
+    deadline   BIGINT NOT NULL,
+    failure    TEXT NOT NULL
+);

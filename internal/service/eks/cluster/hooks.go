@@ -24,6 +24,9 @@ type Hooks struct {
 	// CheckDelete returns AWS's error if the resource keeps the cluster from being deleted.
 	CheckDelete func(tx *store.Tx, cl Cluster) error
 
+	// CheckUpgrade returns AWS's error if the resource is not ready for the cluster's next version. A forced upgrade skips it.
+	CheckUpgrade func(tx *store.Tx, cl Cluster) error
+
 	// Subject finds the node group or add-on that DescribeUpdate or ListUpdates names. It returns
 	// a zero Subject if the names are not of its kind, and AWS's error if the resource is missing.
 	Subject func(c *api.Call, cl Cluster, names SubjectNames) (Subject, error)

@@ -64,7 +64,7 @@ func (r *reconciler) reconcile(ctx context.Context, id string) (time.Duration, e
 	case cl.Status == Creating:
 		return r.create(ctx, cl, all[0])
 	case cl.Status == Updating:
-		return 0, r.finishUpdate(ctx, cl)
+		return r.followUpdate(ctx, cl, all[0])
 	default:
 		return r.watchHealth(ctx, cl, all[0])
 	}

@@ -68,6 +68,7 @@ func (s *Service) Operations() []api.Operation {
 		api.Read(schemas.ListClusters, schemas.ListClustersRequest, schemas.ListClustersResponse, s.ListClusters),
 		api.Write(schemas.DeleteCluster, schemas.DeleteClusterRequest, schemas.DeleteClusterResponse, s.DeleteCluster).WithInvalid(eksapi.Client),
 		api.Write(schemas.UpdateClusterConfig, schemas.UpdateClusterConfigRequest, schemas.UpdateClusterConfigResponse, s.UpdateClusterConfig),
+		api.Write(schemas.UpdateClusterVersion, schemas.UpdateClusterVersionRequest, schemas.UpdateClusterVersionResponse, s.UpdateClusterVersion),
 		api.Read(schemas.DescribeClusterVersions, schemas.DescribeClusterVersionsRequest, schemas.DescribeClusterVersionsResponse, s.DescribeClusterVersions),
 		api.Read(schemas.DescribeUpdate, schemas.DescribeUpdateRequest, schemas.DescribeUpdateResponse, s.DescribeUpdate),
 		api.Read(schemas.ListUpdates, schemas.ListUpdatesRequest, schemas.ListUpdatesResponse, s.ListUpdates),

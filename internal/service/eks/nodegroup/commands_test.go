@@ -83,9 +83,11 @@ func TestBadCreatesAreRefusedAndLeaveNothing(t *testing.T) {
 		{notBuilt, "WINDOWS_CORE_2022", func(in *createRequest) { in.AmiType = types.AMITypesWindowsCore2022X8664 }},
 		{notBuilt, "NVIDIA", func(in *createRequest) { in.AmiType = types.AMITypesAl2023X8664Nvidia }},
 		{notBuilt, "CAPACITY_BLOCK", func(in *createRequest) { in.CapacityType = types.CapacityTypesCapacityBlock }},
-		{notBuilt, "launchTemplate", func(in *createRequest) { in.LaunchTemplate = &types.LaunchTemplateSpecification{Name: new("own")} }},
+		{invalid, "template name own", func(in *createRequest) { in.LaunchTemplate = &types.LaunchTemplateSpecification{Name: new("own")} }},
 		{notBuilt, "remoteAccess", func(in *createRequest) { in.RemoteAccess = &types.RemoteAccessConfig{Ec2SshKey: new("key")} }},
-		{notBuilt, "nodeRepairConfig", func(in *createRequest) { in.NodeRepairConfig = &types.NodeRepairConfig{Enabled: new(true)} }},
+		{invalid, "only if it is enabled", func(in *createRequest) {
+			in.NodeRepairConfig = &types.NodeRepairConfig{MaxParallelNodesRepairedCount: new(int32(1))}
+		}},
 		{notBuilt, "warmPoolConfig", func(in *createRequest) { in.WarmPoolConfig = &types.WarmPoolConfig{Enabled: new(true)} }},
 	} {
 		t.Run(test.words, func(t *testing.T) {

@@ -33,19 +33,27 @@ const (
 
 type createInput struct {
 	reference
-	NodeRole                string   `wire:",required"`
-	Subnets                 []string `wire:",required"`
-	Version, ReleaseVersion string
-	AMIType, CapacityType   string
-	InstanceTypes           []string
-	DiskSize                *int
-	ScalingConfig           scalingChange
-	Labels                  map[string]string
-	Taints                  []taint
-	UpdateConfig            updateConfig
+	NodeRole string   `wire:",required"`
+	Subnets  []string `wire:",required"`
+	imageChoice
+	LaunchTemplate        *templateReference
+	RemoteAccess          *remoteAccess
+	AMIType, CapacityType string
+	InstanceTypes         []string
+	DiskSize              *int
+	ScalingConfig         scalingChange
+	Labels                map[string]string
+	Taints                []taint
+	UpdateConfig          updateConfig
 	features
 	Tags               map[string]string
 	ClientRequestToken string
+}
+
+// remoteAccess has its members only so that it is refused for the right reason.
+type remoteAccess struct {
+	EC2SSHKey            string
+	SourceSecurityGroups []string
 }
 
 func (s *Service) createNodegroup(c *api.Call, in createInput) (output, error) {
@@ -69,14 +77,14 @@ func (s *Service) createNodegroup(c *api.Call, in createInput) (output, error) {
 }
 
 func (s *Service) create(c *api.Call, cl cluster.Cluster, in createInput) (group, error) {
-	if err := cmp.Or(checkName(in.NodegroupName), in.check(), cl.RequireServing()); err != nil {
+	if err := cmp.Or(checkName(in.NodegroupName), in.check(), in.checkConflicts(cl), cl.RequireServing()); err != nil {
 		return group{}, err
 	}
-	g, err := in.group(c, cl)
+	g, err := s.newGroup(c, cl, in)
 	if err != nil {
 		return group{}, err
 	}
-	steps := []func(*api.Call, cluster.Cluster, group) error{s.checkPrograms, checkRoom, s.checkRole, s.checkSubnets, s.insert}
+	steps := []func(*api.Call, cluster.Cluster, group) error{checkRoom, s.checkRole, s.checkSubnets, s.insert}
 	for _, step := range steps {
 		if err := step(c, cl, g); err != nil {
 			return group{}, err
@@ -95,82 +103,57 @@ func checkName(name string) error {
 	return nil
 }
 
-// group applies the defaults, and checks all that the request alone decides.
-func (in createInput) group(c *api.Call, cl cluster.Cluster) (group, error) {
+func (in createInput) checkConflicts(cl cluster.Cluster) error {
+	switch {
+	case in.LaunchTemplate != nil && in.DiskSize != nil:
+		return eksapi.InvalidParameter.Errorf("Disk size must be specified within the launch template, and not in diskSize.")
+	case in.LaunchTemplate != nil && in.RemoteAccess != nil:
+		return eksapi.InvalidParameter.Errorf("Remote access configuration cannot be specified with a launch template.")
+	case in.RemoteAccess != nil:
+		return api.NotBuilt("SSH to nodes (remoteAccess)")
+	case in.Version != "" && in.Version != cl.Version:
+		return eksapi.InvalidParameter.Errorf("Nodegroup Kubernetes version should be equal to cluster kubernetes version %s; the request has %.32q.", cl.Version, in.Version)
+	case in.DiskSize != nil && (*in.DiskSize < 1 || *in.DiskSize > maxDiskSize):
+		return eksapi.InvalidParameter.Errorf("diskSize is %d; it must be between 1 and %d.", *in.DiskSize, maxDiskSize)
+	case in.CapacityType != "" && in.CapacityType != onDemand && in.CapacityType != spot:
+		return api.NotBuilt("the capacityType %s", in.CapacityType)
+	case len(in.Subnets) > maxSubnets:
+		return eksapi.InvalidParameter.Errorf("subnets takes at most %d subnets.", maxSubnets)
+	}
+	return nil
+}
+
+// newGroup applies the defaults, and checks all that the request and its launch template decide.
+func (s *Service) newGroup(c *api.Call, cl cluster.Cluster, in createInput) (group, error) {
+	source, err := s.openSource(c, in.LaunchTemplate)
+	if err != nil {
+		return group{}, err
+	}
 	id := uuid.NewString()
 	g := group{
 		ID: id, ClusterID: cl.ID, Name: in.NodegroupName, ARN: in.arn(c.Scope, id), Account: c.Scope.Account,
 		Status: creating, Generation: 1, CreatedAt: c.Now, ModifiedAt: c.Now,
-		Version: cl.Version, CapacityType: cmp.Or(in.CapacityType, onDemand), InstanceTypes: in.InstanceTypes,
-		SubnetIDs: in.Subnets, RoleARN: in.NodeRole, DiskSize: *cmp.Or(in.DiskSize, new(defaultDiskSize)),
-		scaling: defaultScaling.with(in.ScalingConfig), marks: marks{Labels: in.Labels, Taints: in.Taints},
-		NodeRepair: in.NodeRepairConfig.Enabled,
+		AMIType: in.AMIType, SourceID: source.TemplateID, SourceName: source.Name,
+		CapacityType: cmp.Or(in.CapacityType, onDemand), InstanceTypes: in.InstanceTypes, SubnetIDs: in.Subnets, RoleARN: in.NodeRole,
+		scaling: defaultScaling.with(in.ScalingConfig), marks: marks{Labels: in.Labels, Taints: in.Taints}, repairConfig: in.NodeRepairConfig,
 	}
-	if len(g.InstanceTypes) == 0 {
-		g.InstanceTypes = []string{defaultInstanceType}
+	if in.LaunchTemplate == nil {
+		g.DiskSize = *cmp.Or(in.DiskSize, new(defaultDiskSize))
 	}
-	image, err := in.image(cl)
-	if err != nil {
+	if g, err = s.choose(c, g, in.imageChoice, cl.Version, source); err != nil {
 		return g, err
 	}
-	g.AMIType, g.ImageID, g.ReleaseVersion = image.AMIType, image.ID, image.ReleaseVersion
+	if g.AMIType == ec2.CustomAMIType {
+		g.Revision++ // its nodes join without the group's labels and taints
+	}
 	if g.updateConfig, err = (updateConfig{MaxUnavailable: new(1)}).with(in.UpdateConfig); err != nil {
 		return g, err
 	}
-	if err := cmp.Or(g.checkMachines(image), g.scaling.check(c.Tx, eksapi.LimitExceeded), g.marks.check()); err != nil {
+	if err := cmp.Or(g.scaling.check(c.Tx, eksapi.LimitExceeded), g.marks.check()); err != nil {
 		return g, err
 	}
-	_, err = g.templateData(cl)
+	_, err = s.templateData(c, cl, g)
 	return g, err
-}
-
-func (in createInput) image(cl cluster.Cluster) (ec2.Image, error) {
-	amiType := cmp.Or(in.AMIType, defaultAMIType)
-	image, ok := ec2.NodeImage(cl.Scope.Region, cl.Version, amiType)
-	switch {
-	case in.Version != "" && in.Version != cl.Version:
-		return image, eksapi.InvalidParameter.Errorf("Nodegroup Kubernetes version should be equal to cluster kubernetes version %s; the request has %.32q.", cl.Version, in.Version)
-	case !ok && (amiType == "AL2_x86_64" || amiType == "AL2_ARM_64"):
-		return image, eksapi.InvalidParameter.Errorf("AMI Type %s is only supported for kubernetes versions 1.32 or earlier", amiType)
-	case !ok:
-		return image, api.NotBuilt("the amiType %s", amiType)
-	case in.ReleaseVersion != "" && in.ReleaseVersion != image.ReleaseVersion:
-		return image, eksapi.InvalidParameter.Errorf("Requested release version %.64s is not valid for kubernetes version %s. Slipway provides %s.",
-			in.ReleaseVersion, cl.Version, image.ReleaseVersion)
-	}
-	return image, nil
-}
-
-func (g group) checkMachines(image ec2.Image) error {
-	switch {
-	case g.CapacityType != onDemand && g.CapacityType != spot:
-		return api.NotBuilt("the capacityType %s", g.CapacityType)
-	case g.DiskSize < 1 || g.DiskSize > maxDiskSize:
-		return eksapi.InvalidParameter.Errorf("diskSize is %d; it must be between 1 and %d.", g.DiskSize, maxDiskSize)
-	case len(g.SubnetIDs) > maxSubnets:
-		return eksapi.InvalidParameter.Errorf("subnets takes at most %d subnets.", maxSubnets)
-	case len(g.InstanceTypes) > maxInstanceTypes:
-		return eksapi.InvalidParameter.Errorf("instanceTypes takes at most %d types.", maxInstanceTypes)
-	}
-	for _, name := range g.InstanceTypes {
-		t, ok := ec2.LookupInstanceType(name)
-		if !ok {
-			return eksapi.InvalidParameter.Errorf("The instance type %.64q does not exist, or Slipway does not offer it; `aws ec2 describe-instance-types` lists those that it does.", name)
-		}
-		if t.Arch != image.Arch {
-			return eksapi.InvalidParameter.Errorf("[%s] is not a valid instance type for requested amiType %s: it is %s, and the image is %s.", name, image.AMIType, t.Arch, image.Arch)
-		}
-	}
-	return nil
-}
-
-func (s *Service) checkPrograms(_ *api.Call, cl cluster.Cluster, _ group) error {
-	for _, component := range cl.Kubernetes().WorkerComponents() {
-		if err := s.Obtainable(component); err != nil {
-			return eksapi.InvalidParameter.Errorf("Nodes of Kubernetes version %s cannot be provided: %s", cl.Version, err)
-		}
-	}
-	return nil
 }
 
 func checkRoom(c *api.Call, cl cluster.Cluster, g group) error {

@@ -27,6 +27,7 @@ type view struct {
 	Issues  []issue
 	Desired int
 	Workers []workerView
+	Rolling bool // a version update runs, and its rollout decides how that ends
 
 	LaunchFailure *issue // of the latest launch, while the Auto Scaling group is short of instances
 	Unreachable   string // why the nodes could not be listed, if they could not
@@ -34,10 +35,11 @@ type view struct {
 
 type workerView struct {
 	progress
-	Leaving   bool // it is being terminated, or only its Node is left
-	Machine   fleet.Status
-	Ready     bool
-	Diagnosis string // why it is not Ready, once it is overdue
+	Leaving    bool // it is being terminated, or only its Node is left
+	Machine    fleet.Status
+	Registered bool // it has a Node
+	Ready      bool
+	Diagnosis  string // why it is not Ready, once it is overdue
 }
 
 func (w workerView) overdue(now time.Time) bool {
@@ -59,17 +61,18 @@ type health struct {
 	settled bool // it has the desired number of nodes, all Ready
 }
 
+// decide also gives the workers of v their new deadlines.
 func decide(v view) outcome {
 	var o outcome
 	for i, w := range v.Workers {
 		w.Deadline = v.deadline(w)
 		v.Workers[i] = w
 		o.Progress = append(o.Progress, w.progress)
-		if left := w.Deadline.Sub(v.Now); left > 0 && (o.Recheck == 0 || left < o.Recheck) {
-			o.Recheck = left
-		}
+		o.Recheck = sooner(o.Recheck, w.Deadline.Sub(v.Now))
 	}
-	o.Status, o.Issues = v.next(v.health())
+	if o.Status = v.Status; !v.Rolling {
+		o.Status, o.Issues = v.next(v.health())
+	}
 	return o
 }
 

@@ -148,7 +148,7 @@ func (r *reconciler) terminate(c *api.Call, s snapshot) error {
 
 func (r *reconciler) forget(c *api.Call, s snapshot) error {
 	g := s.group
-	if err := r.release(c, g); err != nil {
+	if err := r.discard(c, g); err != nil {
 		return err
 	}
 	shared, err := g.sharesRole(c.Tx)

@@ -33,10 +33,11 @@ type description struct {
 	Labels                                   map[string]string `wire:",always"`
 	Taints                                   []taint
 	Resources                                *resources
-	DiskSize                                 int
+	DiskSize                                 int `wire:",omitzero"`
+	LaunchTemplate                           *templateReference
 	Health                                   healthView
 	UpdateConfig                             updateConfig
-	NodeRepairConfig                         toggle            `wire:",omitzero"`
+	NodeRepairConfig                         repairConfig      `wire:",omitzero"`
 	Tags                                     map[string]string `wire:",always"`
 }
 
@@ -72,7 +73,7 @@ func describe(tx *store.Tx, cl cluster.Cluster, g group) (output, error) {
 		Status: g.Status, CapacityType: g.CapacityType, AMIType: g.AMIType, NodeRole: g.RoleARN,
 		ScalingConfig: g.scaling, InstanceTypes: g.InstanceTypes, Subnets: g.SubnetIDs, DiskSize: g.DiskSize,
 		Labels: g.Labels, Taints: g.Taints, Health: healthView{issues},
-		UpdateConfig: g.updateConfig, NodeRepairConfig: toggle{g.NodeRepair},
+		UpdateConfig: g.updateConfig, NodeRepairConfig: g.repairConfig, LaunchTemplate: g.source(),
 	}
 	if g.provisioned() {
 		d.Resources = &resources{[]resourceName{{g.scalingGroupName()}}}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -195,13 +196,23 @@ func (m marks) applyTo(n *corev1.Node) {
 	}
 }
 
+// ownLabels is what EKS says about a worker of the group that runs a release.
+func (g group) ownLabels(r release) labels.Set {
+	own := labels.Set{
+		node.GroupLabel:                     g.Name,
+		"eks.amazonaws.com/nodegroup-image": r.ImageID,
+		"eks.amazonaws.com/capacityType":    g.CapacityType,
+	}
+	if g.SourceID != "" {
+		own["eks.amazonaws.com/sourceLaunchTemplateId"] = g.SourceID
+		own["eks.amazonaws.com/sourceLaunchTemplateVersion"] = strconv.Itoa(r.SourceVersion)
+	}
+	return own
+}
+
 // registration is what a new node of the group joins with.
 func (g group) registration() node.Registration {
-	r := node.Registration{Labels: labels.Merge(g.Labels, labels.Set{
-		node.GroupLabel:                     g.Name,
-		"eks.amazonaws.com/nodegroup-image": g.ImageID,
-		"eks.amazonaws.com/capacityType":    g.CapacityType,
-	})}
+	r := node.Registration{Labels: labels.Merge(g.Labels, g.ownLabels(g.release))}
 	for _, t := range g.Taints {
 		r.Taints = append(r.Taints, t.kubernetes())
 	}

@@ -43,20 +43,20 @@ type group struct {
 	CreatedAt  time.Time `db:"created_at"`
 	ModifiedAt time.Time `db:"modified_at"`
 
-	Version        string   `db:"version"`
-	ReleaseVersion string   `db:"release_version"`
-	AMIType        string   `db:"ami_type"`
-	ImageID        string   `db:"image_id"`
-	CapacityType   string   `db:"capacity_type"`
-	InstanceTypes  []string `db:"instance_types"`
-	SubnetIDs      []string `db:"subnet_ids"`
-	RoleARN        string   `db:"role_arn"`
-	DiskSize       int      `db:"disk_size"` // stored and returned; a worker shares the host's disk
+	release
+	AMIType       string   `db:"ami_type"`
+	SourceID      string   `db:"source_id"` // the user's launch template, if there is one
+	SourceName    string   `db:"source_name"`
+	CapacityType  string   `db:"capacity_type"`
+	InstanceTypes []string `db:"instance_types"` // none if the user's launch template has one
+	SubnetIDs     []string `db:"subnet_ids"`
+	RoleARN       string   `db:"role_arn"`
+	DiskSize      int      `db:"disk_size"` // stored and returned; a worker shares the host's disk
 
 	scaling // the Auto Scaling group's own numbers replace these while it exists
 	marks
 	updateConfig
-	NodeRepair *bool `db:"node_repair"` // nil or false
+	repairConfig
 
 	// The launch template and the Auto Scaling group are made together, once the role is in aws-auth.
 	TemplateID     string `db:"template_id"`

@@ -30,7 +30,9 @@ type snapshot struct {
 	cluster      cluster.Cluster
 	group        group
 	issues       []issue
-	progress     []progress         // by instance id
+	progress     []progress // by instance id
+	rollout      *rolloutRow
+	releases     map[int]release    // by version of the group's launch template
 	scalingGroup *autoscaling.Group // nil before it is made and after it has gone
 	// machines has the status of each member of the Auto Scaling group that is not being terminated.
 	machines map[string]fleet.Status
@@ -47,6 +49,12 @@ func (s *Service) read(tx *store.Tx, id string) (seen snapshot, err error) {
 		return seen, err
 	}
 	if seen.progress, err = progressRows.All(tx, "WHERE nodegroup_id = $1 ORDER BY instance_id", id); err != nil {
+		return seen, err
+	}
+	if seen.rollout, err = rolloutOf(tx, id); err != nil {
+		return seen, err
+	}
+	if seen.releases, err = releasesOf(tx, id); err != nil {
 		return seen, err
 	}
 	scalingGroup, err := s.Scaling.Group(tx, seen.group.ScalingGroupID)
@@ -83,6 +91,14 @@ func (s snapshot) members() []autoscaling.Member {
 	return s.scalingGroup.Instances
 }
 
+// member is zero for an instance that has left the Auto Scaling group.
+func (s snapshot) member(id string) autoscaling.Member {
+	if i := slices.IndexFunc(s.members(), func(m autoscaling.Member) bool { return m.InstanceID == id }); i >= 0 {
+		return s.members()[i]
+	}
+	return autoscaling.Member{}
+}
+
 // instanceIDs lists in order the group's instances, and those that it had whose Nodes may be left.
 func (s snapshot) instanceIDs() []string {
 	var ids []string
@@ -98,17 +114,17 @@ func (s snapshot) instanceIDs() []string {
 
 // view joins the snapshot with the cluster's nodes, which are keyed by instance id.
 func (s snapshot) view(nodes map[string]*corev1.Node, now time.Time) view {
-	v := view{Now: now, Status: s.group.Status, Issues: s.issues, Desired: s.scalingGroup.Desired}
+	v := view{Now: now, Status: s.group.Status, Issues: s.issues, Desired: s.scalingGroup.Desired, Rolling: s.rollout.running()}
 	if failure := s.scalingGroup.LastFailure; failure != nil && len(s.machines) < v.Desired {
 		v.LaunchFailure = new(s.group.launchIssue(failure.Code, failure.Message))
 	}
 	for _, id := range s.instanceIDs() {
 		n := nodes[id]
-		if n == nil && !slices.ContainsFunc(s.members(), func(m autoscaling.Member) bool { return m.InstanceID == id }) {
+		if n == nil && s.member(id).InstanceID == "" {
 			continue
 		}
 		machine, stays := s.machines[id]
-		w := workerView{progress: progress{InstanceID: id, NodegroupID: s.group.ID}, Leaving: !stays, Machine: machine}
+		w := workerView{progress: progress{InstanceID: id, NodegroupID: s.group.ID}, Leaving: !stays, Machine: machine, Registered: n != nil}
 		if i := slices.IndexFunc(s.progress, func(p progress) bool { return p.InstanceID == id }); i >= 0 {
 			w.progress = s.progress[i]
 		}

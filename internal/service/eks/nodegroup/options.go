@@ -65,18 +65,15 @@ type toggle struct{ Enabled *bool }
 
 func (t toggle) on() bool { return t.Enabled != nil && *t.Enabled }
 
-// features are the options that both a create and an update may switch off.
+// features are the options that both a create and an update take.
 type features struct {
-	NodeRepairConfig toggle
+	NodeRepairConfig repairConfig
 	WarmPoolConfig   toggle
 }
 
 func (f features) check() error {
-	switch {
-	case f.NodeRepairConfig.on():
-		return api.NotBuilt("node auto repair (nodeRepairConfig.enabled)")
-	case f.WarmPoolConfig.on():
+	if f.WarmPoolConfig.on() {
 		return api.NotBuilt("warm pools (warmPoolConfig.enabled)")
 	}
-	return nil
+	return f.NodeRepairConfig.check()
 }

@@ -12,12 +12,15 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/kube/client"
+	"github.com/slipway-k8s/slipway/internal/kube/drain"
 	"github.com/slipway-k8s/slipway/internal/reconcile"
 	"github.com/slipway-k8s/slipway/internal/service/autoscaling"
+	"github.com/slipway-k8s/slipway/internal/service/ec2"
 	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
 	"github.com/slipway-k8s/slipway/internal/service/eks/executor"
 	"github.com/slipway-k8s/slipway/internal/store"
@@ -119,7 +122,7 @@ func (r *reconciler) follow(ctx context.Context, s snapshot) (time.Duration, err
 	for i := range v.Workers {
 		w, n := &v.Workers[i], nodes[v.Workers[i].InstanceID]
 		if n != nil && !w.Leaving && w.Revision != s.group.Revision {
-			markErr = errors.Join(markErr, r.mark(ctx, s.group, w, n))
+			markErr = errors.Join(markErr, r.mark(ctx, s, w, n))
 		}
 		if w.overdue(v.Now) && unreachable == nil {
 			w.Diagnosis = r.gather(ctx, *w, n).diagnosis()
@@ -129,13 +132,36 @@ func (r *reconciler) follow(ctx context.Context, s snapshot) (time.Duration, err
 	if unreachable != nil {
 		o.Recheck = retryPoll
 	}
-	return o.Recheck, errors.Join(markErr, r.report(ctx, s, o))
+	if err := r.report(ctx, s, o); err != nil || o.Status != s.group.Status {
+		return o.Recheck, errors.Join(markErr, err) // a new status wakes the next pass
+	}
+	again, err := r.replaceWorkers(ctx, s, v, nodes)
+	return sooner(o.Recheck, again), errors.Join(markErr, err)
+}
+
+// replaceWorkers leaves repair until a rollout is over, so that only one budget is ever in use.
+func (r *reconciler) replaceWorkers(ctx context.Context, s snapshot, v view, nodes map[string]*corev1.Node) (time.Duration, error) {
+	if s.rollout != nil {
+		return r.roll(ctx, s, v, nodes)
+	}
+	// A rollout may end while it has a node cordoned.
+	for _, w := range v.Workers {
+		if w.Registered && !w.Leaving {
+			if err := drain.Uncordon(ctx, r.executor.Kube, nodes[w.InstanceID]); err != nil && !apierrors.IsConflict(err) {
+				return 0, err
+			}
+		}
+	}
+	return r.repair(ctx, s, v)
 }
 
 // mark gives a node the group's current labels and taints. Until it has them, it does not count as Ready.
-func (r *reconciler) mark(ctx context.Context, g group, w *workerView, n *corev1.Node) error {
-	marked := n.DeepCopy()
+func (r *reconciler) mark(ctx context.Context, s snapshot, w *workerView, n *corev1.Node) error {
+	g, marked := s.group, n.DeepCopy()
 	g.applyTo(marked)
+	if g.AMIType == ec2.CustomAMIType {
+		marked.Labels = labels.Merge(marked.Labels, g.ownLabels(s.releases[s.member(w.InstanceID).TemplateVersion]))
+	}
 	if !equality.Semantic.DeepEqual(n, marked) {
 		if _, err := client.Nodes.In(r.executor.Kube, "").Update(ctx, marked); err != nil {
 			w.Ready = false

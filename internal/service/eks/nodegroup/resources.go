@@ -7,25 +7,12 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/autoscaling"
 	"github.com/slipway-k8s/slipway/internal/service/ec2"
 	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
-	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
-	"github.com/slipway-k8s/slipway/internal/service/eks/node"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
-func (g group) templateData(cl cluster.Cluster) (ec2.TemplateData, error) {
-	userData, err := node.UserData(cl, g.registration())
-	if len(userData) > ec2.MaxUserData {
-		err = eksapi.InvalidParameter.Errorf("The labels and taints make %d bytes of user data, and EC2 takes at most %d.", len(userData), ec2.MaxUserData)
-	}
-	return ec2.TemplateData{
-		ImageID: g.ImageID, InstanceType: g.InstanceTypes[0], InstanceProfile: g.resourceName(),
-		UserData: ec2.UserData(userData), GroupIDs: []string{cl.ClusterGroupID}, BlockDeviceMappings: ec2.RootVolume(g.DiskSize),
-	}, err
-}
-
 // acquire makes the group's launch template and Auto Scaling group.
 func (s *Service) acquire(c *api.Call, cl cluster.Cluster, g group) error {
-	data, err := g.templateData(cl)
+	data, err := s.templateData(c, cl, g)
 	if err != nil {
 		return err
 	}
@@ -50,23 +37,14 @@ func (s *Service) acquire(c *api.Call, cl cluster.Cluster, g group) error {
 		return err
 	}
 	g.TemplateID, g.ScalingGroupID = template.ID, scalingGroup.ID
-	return save(c.Tx, g)
+	return errors.Join(save(c.Tx, g), releaseRows.Insert(c.Tx, releaseRow{g.ID, template.Version, g.release}))
 }
 
-// reviseTemplate has later instances join with the group's labels and taints as they now are.
-func (s *Service) reviseTemplate(c *api.Call, cl cluster.Cluster, g group) error {
-	data, err := g.templateData(cl)
-	if err != nil {
-		return err
-	}
-	version, err := s.EC2.AddManagedVersion(c, g.TemplateID, data)
-	if err != nil {
-		return err
-	}
-	return s.Scaling.SetTemplateVersion(c, g.ScalingGroupID, version)
-}
-
+// resize also writes off what a failed rollout has yet to give back: the user has said what the sizes are.
 func (s *Service) resize(c *api.Call, g group) error {
+	if err := rollouts.Delete(c.Tx, g.ID); err != nil {
+		return err
+	}
 	return s.Scaling.Resize(c, g.ScalingGroupID, g.MinSize, g.MaxSize, g.DesiredSize)
 }
 
@@ -79,8 +57,8 @@ func (s *Service) liveScaling(tx *store.Tx, g group) (scaling, error) {
 	return scaling{live.Min, live.Max, live.Desired}, err
 }
 
-// release removes what is left once the Auto Scaling group has gone.
-func (s *Service) release(c *api.Call, g group) error {
+// discard removes what is left once the Auto Scaling group has gone.
+func (s *Service) discard(c *api.Call, g group) error {
 	return errors.Join(s.EC2.DeleteManagedTemplate(c, g.TemplateID), s.IAM.DeleteServiceInstanceProfile(c, g.resourceName()))
 }
 
@@ -89,6 +67,7 @@ var launchCodes = map[string]string{
 	ec2.InsufficientFreeAddresses.Name: insufficientFreeAddresses,
 	ec2.SubnetNotFound.Name:            "Ec2SubnetNotFound",
 	ec2.GroupNotFound.Name:             "Ec2SecurityGroupNotFound",
+	ec2.TemplateVersionNotFound.Name:   "Ec2LaunchTemplateNotFound",
 	ec2.TemplateNotFound.Name:          "Ec2LaunchTemplateNotFound",
 }
 

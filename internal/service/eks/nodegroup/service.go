@@ -40,6 +40,11 @@ type Sessions interface {
 // EC2 is what node groups need of EC2. ReadSubnets authorizes its caller, and deleting is safe to repeat.
 type EC2 interface {
 	ReadSubnets(c *api.Call, ids []string) ([]ec2.Subnet, error)
+	// Subnet returns store.ErrNotFound for one that is gone.
+	Subnet(tx *store.Tx, id string) (ec2.Subnet, error)
+	// Image and ResolveTemplate refuse with an *api.Error.
+	Image(c *api.Call, id string) (ec2.Image, error)
+	ResolveTemplate(c *api.Call, idOrName, version string) (ec2.TemplateVersion, error)
 	CreateManagedTemplate(c *api.Call, name string, data ec2.TemplateData, tags map[string]string) (ec2.Template, error)
 	AddManagedVersion(c *api.Call, id string, data ec2.TemplateData) (int, error)
 	DeleteManagedTemplate(c *api.Call, id string) error
@@ -52,6 +57,8 @@ type Scaling interface {
 	Group(tx *store.Tx, id string) (autoscaling.Group, error)
 	Resize(c *api.Call, id string, least, most, desired int) error
 	SetTemplateVersion(c *api.Call, id string, version int) error
+	// TerminateMember has the instance replaced, unless it decrements the desired capacity.
+	TerminateMember(c *api.Call, id, instanceID string, decrement bool) error
 	DeleteManaged(c *api.Call, id string) error
 }
 
@@ -108,13 +115,14 @@ func (s *Service) Operations() []api.Operation {
 		api.WithPending(describe, (*output).changing),
 		api.Read(schemas.ListNodegroups, schemas.ListNodegroupsRequest, schemas.ListNodegroupsResponse, listNodegroups),
 		api.Write(schemas.UpdateNodegroupConfig, schemas.UpdateNodegroupConfigRequest, schemas.UpdateNodegroupConfigResponse, s.updateNodegroupConfig),
+		api.Write(schemas.UpdateNodegroupVersion, schemas.UpdateNodegroupVersionRequest, schemas.UpdateNodegroupVersionResponse, s.updateNodegroupVersion),
 		api.Write(schemas.DeleteNodegroup, schemas.DeleteNodegroupRequest, schemas.DeleteNodegroupResponse, s.deleteNodegroup),
 	}
 }
 
 // Hooks is how node groups take part in their cluster's life.
 func (*Service) Hooks() cluster.Hooks {
-	return cluster.Hooks{CheckDelete: checkClusterDelete, Subject: subject}
+	return cluster.Hooks{CheckDelete: checkClusterDelete, CheckUpgrade: checkClusterUpgrade, Subject: subject}
 }
 
 func checkClusterDelete(tx *store.Tx, cl cluster.Cluster) error {

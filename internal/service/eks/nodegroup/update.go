@@ -36,7 +36,7 @@ func (s *Service) update(c *api.Call, cl cluster.Cluster, g group, in updateInpu
 	}
 	params := in.params()
 	if len(params) == 0 {
-		return eksapi.Update{}, eksapi.InvalidParameter.Errorf("The request changes nothing: give scalingConfig, labels, taints or updateConfig.")
+		return eksapi.Update{}, eksapi.InvalidParameter.Errorf("The request changes nothing: give scalingConfig, labels, taints, updateConfig or nodeRepairConfig.")
 	}
 	next, err := g.with(in)
 	if err != nil {
@@ -79,7 +79,9 @@ func checkUpdatable(tx *store.Tx, cl cluster.Cluster, g group) error {
 }
 
 func (g group) with(in updateInput) (_ group, err error) {
-	g.scaling, g.NodeRepair = g.scaling.with(in.ScalingConfig), cmp.Or(in.NodeRepairConfig.Enabled, g.NodeRepair)
+	if g.scaling = g.scaling.with(in.ScalingConfig); in.NodeRepairConfig.Enabled != nil {
+		g.repairConfig = in.NodeRepairConfig
+	}
 	if g.updateConfig, err = g.updateConfig.with(in.UpdateConfig); err != nil {
 		return g, err
 	}
@@ -105,7 +107,7 @@ func (in updateInput) params() paramList {
 	params.number("MaxUnavailable", in.UpdateConfig.MaxUnavailable)
 	params.number("MaxUnavailablePercentage", in.UpdateConfig.MaxUnavailablePercentage)
 	params.add("UpdateStrategy", in.UpdateConfig.UpdateStrategy, in.UpdateConfig.UpdateStrategy != "")
-	params.add("NodeRepairEnabled", "false", in.NodeRepairConfig.Enabled != nil)
+	params.add("NodeRepairEnabled", strconv.FormatBool(in.NodeRepairConfig.on()), in.NodeRepairConfig.Enabled != nil)
 	params.add("WarmPoolEnabled", "false", in.WarmPoolConfig.Enabled != nil)
 	return params
 }
