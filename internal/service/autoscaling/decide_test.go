@@ -36,6 +36,9 @@ func TestNextStep(t *testing.T) {
 	deleting, refused, due := groupOf(0), groupOf(1), groupOf(1)
 	deleting.Deleting = true
 	refused.setback, due.setback = setback{Failures: 1, RetryAt: noon.Add(time.Minute)}, setback{Failures: 1, RetryAt: noon}
+	frozen, moved, held := groupOf(1), groupOf(1), leaving
+	frozen.Suspended, moved.SubnetIDs, moved.Zones = processes, []string{"b1"}, []string{"b"}
+	held.Held, held.actions = true, []action{{Deadline: noon.Add(time.Hour)}}
 	seen := func(g groupRow, members ...sightedMember) sighting { return sighting{g, members} }
 
 	for name, c := range map[string]struct {
@@ -54,6 +57,11 @@ func TestNextStep(t *testing.T) {
 		"retries when due":                    {seen(due), scaleOut{[]placement{a1, a2, b1}, 0, false}},
 		"forgets a refusal that lost meaning": {seen(refused, oldA), forgetSetback{}},
 		"outlives its instances":              {seen(deleting, leaving), rest{}},
+		"launches nothing while suspended":    {seen(frozen), rest{}},
+		"ends nothing while suspended":        {seen(frozen, oldA, died), rest{}},
+		"waits for a hook's deadline":         {seen(groupOf(0), held), rest{time.Hour}},
+		"launches before it leaves a subnet":  {seen(moved, oldA), scaleOut{[]placement{b1}, 0, false}},
+		"leaves a subnet once it can":         {seen(moved, oldA, newestB), scaleIn{oldA.memberRow, 2}},
 		"goes when empty":                     {seen(deleting), removeGroup{}},
 	} {
 		if got := c.seen.next(noon); !reflect.DeepEqual(got, c.want) {

@@ -1,0 +1,10 @@
+-- +goose Up
+CREATE TABLE ssm_parameters (
+    scope       TEXT NOT NULL,
+    name        TEXT NOT NULL,
+    type        TEXT NOT NULL,
+    value       TEXT NOT NULL,
+    version     BIGINT NOT NULL,
+    modified    BIGINT NOT NULL,
+    PRIMARY KEY (scope, name)
+);
