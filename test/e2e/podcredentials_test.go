@@ -53,6 +53,7 @@ func TestPodCredentials(t *testing.T) {
 	t.Run("tags and target roles", func(t *testing.T) { c.in(t).testTagsAndTargets(tagged, association) })
 	t.Run("Pod Identity's refusals", func(t *testing.T) { c.in(t).testPodIdentityRefusals(association) })
 	t.Run("the node's role", func(t *testing.T) { c.in(t).testNodeRole() })
+	t.Run("an add-on's role", func(t *testing.T) { c.in(t).testAddonRole(tagged) })
 	t.Run("the webhook is put back", func(t *testing.T) { c.in(t).testWebhookRepair() })
 	t.Run("key rotation", func(t *testing.T) { c.in(t).testRotation(web) })
 }
@@ -136,6 +137,18 @@ func (c roleCluster) testNodeRole() {
 			c.t.Errorf("the pod %s lacks %s:\n%s", pod, want, env)
 		}
 	}
+}
+
+func (c roleCluster) testAddonRole(role string) {
+	_, err := c.EKS().CreateAddon(c.t.Context(), &eks.CreateAddonInput{
+		ClusterName: &c.Name, AddonName: new("vpc-cni"), ServiceAccountRoleArn: &role,
+		PodIdentityAssociations: []types.AddonPodIdentityAssociations{{ServiceAccount: new("aws-node"), RoleArn: &role}},
+	})
+	harness.Check(c.t, err)
+	c.AwaitPods("kube-system", "k8s-app=aws-node,eks.amazonaws.com/pod-identity=enabled", 1)
+	var account corev1.ServiceAccount
+	harness.Check(c.t, c.Get(&account, "-n", "kube-system", "serviceaccount", "aws-node"))
+	harness.Check(c.t, harness.Equal(account.Annotations["eks.amazonaws.com/role-arn"], role))
 }
 
 func (c roleCluster) testWebhookRepair() {
