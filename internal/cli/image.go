@@ -12,7 +12,7 @@ import (
 )
 
 func (a *app) imageCommand() *cobra.Command {
-	return group("image", "Give container images to the nodes", &cobra.Command{
+	return group("image", "Give container images to the nodes", a.imageListCommand(), a.imagePruneCommand(), &cobra.Command{
 		Use:     "load FILE",
 		Short:   "Put the images of an OCI or `docker save` archive on every node, present and future",
 		Example: "  slipway image load app.tar\n  docker save app:v1 | slipway image load -",

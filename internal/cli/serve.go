@@ -26,6 +26,7 @@ import (
 // serverOptions are the flags of serve, which up passes on to a server that it starts.
 type serverOptions struct {
 	config    server.Config
+	outside   outsideOptions
 	ephemeral bool
 }
 
@@ -39,6 +40,7 @@ func (o *serverOptions) flags() *pflag.FlagSet {
 	flags.BoolVar(&o.ephemeral, "ephemeral", false, "delete the state and every machine when the server stops")
 	flags.BoolVar(&c.BootstrapWorker, "bootstrap-worker", false, "give each new cluster a worker that belongs to no node group")
 	flags.StringVar(&c.AddonDir, "addon-dir", "", "a directory of further add-on bundles")
+	o.outside.addTo(flags)
 	return flags
 }
 
@@ -49,7 +51,7 @@ func (o *serverOptions) check() error {
 	if o.ephemeral && o.config.Database != "" {
 		return errors.New("--ephemeral throws the state away, which it cannot do with a --database")
 	}
-	return nil
+	return o.outside.applyTo(&o.config)
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -85,7 +87,7 @@ func (a *app) serve(ctx context.Context, config server.Config) error {
 	if err != nil {
 		return err
 	}
-	config.Components = cache
+	config.Components, config.Proxy = cache, proxyOf(a.user)
 	config.Ready = func(p operator.Profile) error {
 		if err := a.publish(p); err != nil {
 			return err

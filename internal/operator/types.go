@@ -18,6 +18,8 @@ type Cluster struct {
 	Executor Executor `json:"executor"`
 	Members  []Member `json:"members"`
 	Nodes    []Node   `json:"nodes"`
+	// Awaited names those of kube-proxy and CoreDNS that are installed and do not work yet.
+	Awaited []string `json:"awaited,omitempty"`
 }
 
 // Executor is the holder of a cluster's lease.
@@ -75,6 +77,31 @@ const (
 type Image struct {
 	Name   string `json:"name"`
 	Digest string `json:"digest"`
+}
+
+// ImageSource says how an image came to the server.
+type ImageSource string
+
+// The sources.
+const (
+	Loaded        ImageSource = "loaded"
+	Cached        ImageSource = "cached"
+	CachedPrivate ImageSource = "cached-private" // with a pod's pull secret, and served only to that login
+)
+
+// StoredImage is what `slipway image list --json` prints for one name. Scripts depend on its names.
+type StoredImage struct {
+	Image
+	Source   ImageSource `json:"source"`
+	Size     int64       `json:"size"`     // in bytes, with the layers that it shares
+	Complete bool        `json:"complete"` // a node can pull it without its registry
+	LastUsed time.Time   `json:"lastUsed,omitzero"`
+}
+
+// Pruned is what pruning removed.
+type Pruned struct {
+	Images []StoredImage `json:"images"`
+	Freed  int64         `json:"freed"` // in bytes
 }
 
 // Quota is one of AWS's limits with its current value.

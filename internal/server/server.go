@@ -13,11 +13,14 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/net/http/httpproxy"
 	"k8s.io/klog/v2"
 
+	"github.com/slipway-k8s/slipway/internal/aws/gateway"
 	"github.com/slipway-k8s/slipway/internal/clock"
 	"github.com/slipway-k8s/slipway/internal/host/component"
 	"github.com/slipway-k8s/slipway/internal/host/doctor"
+	"github.com/slipway-k8s/slipway/internal/host/image/pullcache"
 	"github.com/slipway-k8s/slipway/internal/operator"
 	"github.com/slipway-k8s/slipway/internal/server/datadir"
 	"github.com/slipway-k8s/slipway/internal/server/dualport"
@@ -35,6 +38,10 @@ type Config struct {
 
 	Offline         bool
 	BootstrapWorker bool
+
+	Forwards   gateway.Forwards
+	Registries pullcache.Registries
+	Proxy      httpproxy.Config // for pulling public images
 
 	Components *component.Cache
 	Log        *slog.Logger
@@ -81,6 +88,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	if err := s.prepare(ctx, listener.Addr().(*net.TCPAddr).AddrPort()); err != nil {
 		return err
 	}
+	defer s.images.Close()
 	return s.serve(ctx, listener)
 }
 

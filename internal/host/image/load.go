@@ -21,6 +21,15 @@ import (
 type Loaded struct {
 	Name   string `json:"name"`   // in full, such as docker.io/library/app:v1
 	Digest string `json:"digest"` // of its manifest, or of its index if it has one
+	Size   int64  `json:"size"`
+}
+
+func (r record) loaded() Loaded {
+	l := Loaded{Name: r.name(), Digest: r.digest()}
+	for _, d := range r.Content {
+		l.Size += d.Size
+	}
+	return l
 }
 
 // ErrBadArchive matches the errors of Load that are the archive's fault.
@@ -48,7 +57,7 @@ func (s *Store) Load(ctx context.Context, r io.Reader) ([]Loaded, error) {
 	}
 	loaded := make([]Loaded, len(records))
 	for i, r := range records {
-		loaded[i] = Loaded{Name: r.name(), Digest: r.digest()}
+		loaded[i] = r.loaded()
 	}
 	return loaded, nil
 }

@@ -80,7 +80,9 @@ func TestIndexKeepsItsDigestAndNeedsOnlyThisPlatform(t *testing.T) {
 	archive := ociLayout(t, "example.com/app:v1", index)
 	delete(archive, blobName(got(other.Digest())))
 
-	want := []Loaded{{Name: "example.com/app:v1", Digest: got(index.Digest()).String()}}
+	manifest := got(ours.Manifest())
+	size := got(index.Size()) + got(ours.Size()) + manifest.Config.Size + manifest.Layers[0].Size + manifest.Layers[1].Size
+	want := []Loaded{{Name: "example.com/app:v1", Digest: got(index.Digest()).String(), Size: size}}
 	if diff := cmp.Diff(want, load(t, s, archive.tar())); diff != "" {
 		t.Error(diff)
 	}

@@ -26,6 +26,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	"github.com/slipway-k8s/slipway/internal/host/component"
+	"github.com/slipway-k8s/slipway/internal/host/image/pullcache"
 	"github.com/slipway-k8s/slipway/internal/testenv"
 )
 
@@ -51,8 +52,10 @@ func wantError(t *testing.T, err error, part string) {
 }
 
 func newOptions(t *testing.T) Options {
-	return Options{Dir: t.TempDir(), Cache: got(component.Open(component.Options{Dir: t.TempDir(), Offline: true}))}
+	return Options{Dir: t.TempDir(), Cache: got(component.Open(component.Options{Dir: t.TempDir(), Offline: true})), Pulls: pullcache.Options{Offline: true}}
 }
+
+var noECR = Remote{ECR: http.NotFoundHandler(), IsECR: func(string) bool { return false }}
 
 // mirror reaches the store as containerd does: whatever the registry, with its name in ns.
 type mirror struct{ *Store }
@@ -61,7 +64,7 @@ func (m mirror) RoundTrip(r *http.Request) (*http.Response, error) {
 	host := strings.TrimPrefix(r.URL.Host, "index.")
 	request := httptest.NewRequestWithContext(r.Context(), r.Method, r.URL.Path+"?ns="+host, nil)
 	recorder := httptest.NewRecorder()
-	m.Handler().ServeHTTP(recorder, request)
+	m.Handler(noECR).ServeHTTP(recorder, request)
 	response := recorder.Result()
 	response.Request = r
 	return response, nil

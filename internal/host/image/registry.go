@@ -16,6 +16,7 @@ import (
 	"github.com/distribution/reference"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
+	"github.com/slipway-k8s/slipway/internal/host/image/pullcache"
 	"github.com/slipway-k8s/slipway/internal/pinned"
 )
 
@@ -38,21 +39,32 @@ func (o object) isManifest() bool { return o.MediaType.IsImage() || o.MediaType.
 
 // Handler serves the pull half of the OCI distribution API under /v2/. A request names
 // the registry that it means in the parameter ns, as containerd does towards a mirror.
-func (s *Store) Handler() http.Handler { return registry{s.system, s.library} }
+func (s *Store) Handler(remote Remote) http.Handler {
+	return registry{sources: []source{s.system, s.library}, cache: s.cache, remote: remote}
+}
 
-// registry asks its sources in order.
-type registry []source
+// registry asks its sources in order, so a loaded image hides any other of its name.
+type registry struct {
+	sources []source
+	cache   *pullcache.Cache
+	remote  Remote
+}
 
 var pullPath = regexp.MustCompile(`^/v2/(.+)/(manifests|blobs)/([^/]+)$`)
 
 func (reg registry) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	namespace := r.URL.Query().Get("ns")
+	if namespace == "" {
+		reg.serveECR(w, r)
+		return
+	}
 	w.Header().Set("Docker-Distribution-API-Version", "registry/2.0")
 	if r.Method != http.MethodGet && r.Method != http.MethodHead {
 		w.Header().Set("Allow", "GET, HEAD")
 		refuse(w, http.StatusMethodNotAllowed, "UNSUPPORTED", "this registry is read-only; add an image with `slipway image load`")
 		return
 	}
-	if r.URL.Path == "/v2/" || r.URL.Path == "/v2" {
+	if r.URL.Path == "/v2/" {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = io.WriteString(w, "{}\n")
 		return
@@ -62,19 +74,19 @@ func (reg registry) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusNotFound, "UNSUPPORTED", "this registry serves manifests and blobs only")
 		return
 	}
-	name, err := reference.ParseNormalizedNamed(strings.TrimPrefix(r.URL.Query().Get("ns")+"/"+m[1], "/"))
+	name, err := reference.ParseNormalizedNamed(namespace + "/" + m[1])
 	if err != nil || !reference.IsNameOnly(name) {
 		refuse(w, http.StatusBadRequest, "NAME_INVALID", fmt.Sprintf("%q is not the name of a repository", m[1]))
 		return
 	}
-	reg.serve(w, r, pull{repository: name.Name(), manifest: m[2] == "manifests", ref: m[3]})
+	reg.serve(w, r, pull{name: name, manifest: m[2] == "manifests", ref: m[3]})
 }
 
 // pull is a request for one object.
 type pull struct {
-	repository string
-	manifest   bool   // or else a blob
-	ref        string // a tag or a digest
+	name     reference.Named // of the repository
+	manifest bool            // or else a blob
+	ref      string          // a tag or a digest
 }
 
 func (reg registry) serve(w http.ResponseWriter, r *http.Request, p pull) {
@@ -83,17 +95,21 @@ func (reg registry) serve(w http.ResponseWriter, r *http.Request, p pull) {
 		err = send(w, r, o)
 	}
 	switch {
-	case errors.Is(err, errUnknown):
+	case err == nil:
+	case !errors.Is(err, errUnknown):
+		deny(w, err)
+	case isSystem(p.name.Name()):
 		refuseUnknown(w, p)
-	case err != nil:
-		// Of all statuses, containerd shows a pod's owner the message of this one only.
-		refuse(w, http.StatusForbidden, "DENIED", err.Error())
+	case reg.remote.IsECR(reference.Domain(p.name)):
+		reg.serveECR(w, r)
+	default:
+		reg.servePublic(w, r, p)
 	}
 }
 
 func (reg registry) find(ctx context.Context, p pull) (object, error) {
-	for _, s := range reg {
-		o, err := s.find(ctx, p.repository, p.ref)
+	for _, s := range reg.sources {
+		o, err := s.find(ctx, p.name.Name(), p.ref)
 		if err == nil && o.isManifest() != p.manifest {
 			continue
 		}
@@ -103,6 +119,9 @@ func (reg registry) find(ctx context.Context, p pull) (object, error) {
 	}
 	return object{}, errUnknown
 }
+
+// deny uses the one status whose message containerd shows to a pod's owner.
+func deny(w http.ResponseWriter, err error) { refuse(w, http.StatusForbidden, "DENIED", err.Error()) }
 
 // send returns an error only if it has written nothing.
 func send(w http.ResponseWriter, r *http.Request, o object) error {
@@ -125,15 +144,15 @@ func send(w http.ResponseWriter, r *http.Request, o object) error {
 }
 
 func refuseUnknown(w http.ResponseWriter, p pull) {
-	image := p.repository + ":" + p.ref
+	image := p.name.Name() + ":" + p.ref
 	if isDigest(p.ref) {
-		image = p.repository + "@" + p.ref
+		image = p.name.Name() + "@" + p.ref
 	}
-	code, message := "BLOB_UNKNOWN", image+" is not loaded; load it with `slipway image load FILE`"
+	code, message := "BLOB_UNKNOWN", image+" is neither loaded nor in its registry"
 	if p.manifest {
 		code = "MANIFEST_UNKNOWN"
 	}
-	if isSystem(p.repository) {
+	if isSystem(p.name.Name()) {
 		message = image + " is not one of this Slipway's system images"
 	}
 	refuse(w, http.StatusNotFound, code, message)

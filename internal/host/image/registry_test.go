@@ -26,29 +26,29 @@ func TestRegistryAnswers(t *testing.T) {
 		status      int
 		body        string
 	}{
-		{"GET", "/v2/", 200, "{}"},
+		{"GET", "/v2/?ns=docker.io", 200, "{}"},
 		{"GET", "/v2/library/app/manifests/v1?ns=docker.io", 200, config},
-		{"GET", "/v2/app/manifests/" + manifest, 200, config},
+		{"GET", "/v2/app/manifests/" + manifest + "?ns=docker.io", 200, config},
 		{"GET", "/v2/library/app/blobs/" + config + "?ns=docker.io", 200, "rootfs"},
-		{"GET", "/v2/library/app/manifests/v2?ns=docker.io", 404, "docker.io/library/app:v2 is not loaded; load it with `slipway image load"},
-		{"GET", "/v2/library/app/manifests/v1?ns=quay.io", 404, "MANIFEST_UNKNOWN"},
-		{"GET", "/v2/library/other/blobs/" + config + "?ns=docker.io", 404, "BLOB_UNKNOWN"},
-		{"GET", "/v2/library/app/manifests/" + config + "?ns=docker.io", 404, "MANIFEST_UNKNOWN"},
-		{"GET", "/v2/library/app/blobs/v1?ns=docker.io", 404, "BLOB_UNKNOWN"},
+		{"GET", "/v2/library/app/manifests/v2?ns=docker.io", 403, "docker.io/library/app:v2 is not in the image cache"},
+		{"GET", "/v2/library/app/manifests/v1?ns=quay.io", 403, "--offline"},
+		{"GET", "/v2/library/other/blobs/" + config + "?ns=docker.io", 403, "--offline"},
+		{"GET", "/v2/library/app/manifests/" + config + "?ns=docker.io", 403, "--offline"},
+		{"GET", "/v2/library/app/blobs/v1?ns=docker.io", 403, "not a SHA-256 digest"},
 		{"GET", "/v2/pause/manifests/v0?ns=" + pinned.Registry, 404, "system images"},
-		{"GET", "/v2/App/manifests/v1", 400, "NAME_INVALID"},
-		{"GET", "/v2/_catalog", 404, "manifests and blobs only"},
-		{"PUT", "/v2/library/app/manifests/v1", 405, "read-only"},
+		{"GET", "/v2/App/manifests/v1?ns=docker.io", 400, "NAME_INVALID"},
+		{"GET", "/v2/_catalog?ns=docker.io", 404, "manifests and blobs only"},
+		{"PUT", "/v2/library/app/manifests/v1?ns=docker.io", 405, "read-only"},
 	} {
 		w := httptest.NewRecorder()
-		s.Handler().ServeHTTP(w, httptest.NewRequest(c.method, c.url, nil))
+		s.Handler(noECR).ServeHTTP(w, httptest.NewRequest(c.method, c.url, nil))
 		if w.Code != c.status || !strings.Contains(w.Body.String(), c.body) {
 			t.Errorf("%s %s: got %d %s; want %d with %q", c.method, c.url, w.Code, w.Body, c.status, c.body)
 		}
 	}
 
 	w := httptest.NewRecorder()
-	s.Handler().ServeHTTP(w, httptest.NewRequest(http.MethodHead, "/v2/app/manifests/v1", nil))
+	s.Handler(noECR).ServeHTTP(w, httptest.NewRequest(http.MethodHead, "/v2/app/manifests/v1?ns=docker.io", nil))
 	if h := w.Header(); h.Get("Docker-Content-Digest") != manifest || h.Get("Content-Type") != string(got(img.MediaType())) || h.Get("Content-Length") == "" {
 		t.Errorf("HEAD answered %v", h)
 	}

@@ -72,11 +72,16 @@ func kubeletFiles(c Config) ([]fleet.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	provider, err := credentialProviderFile(c)
+	if err != nil {
+		return nil, err
+	}
 	given, err := json.MarshalIndent(kubeconfig(c), "", "  ")
 	return []fleet.File{
 		{Path: kubeletConfigPath, Mode: 0o644, Content: config},
 		{Path: clusterCAPath, Mode: 0o644, Content: c.Cluster.CA},
 		{Path: givenKubeconfigPath, Mode: 0o600, Content: given},
+		provider,
 	}, err
 }
 
@@ -104,6 +109,7 @@ func kubeletProgram(c Config) fleet.Program {
 	args := []string{
 		pinned.BinDir + "/kubelet", "--config=" + kubeletConfigPath,
 		"--hostname-override=" + c.NodeName, "--node-ip=" + c.Address.String(),
+		"--image-credential-provider-config=" + credentialProviderPath, "--image-credential-provider-bin-dir=" + pinned.BinDir,
 	}
 	if len(c.Labels) > 0 {
 		args = append(args, "--node-labels="+FormatLabels(c.Labels))
@@ -115,7 +121,7 @@ func kubeletProgram(c Config) fleet.Program {
 	}
 	return fleet.Program{
 		Name: Kubelet, Args: args, WaitForPath: imagesReadyPath,
-		Watches: []string{kubeletConfigPath, givenKubeconfigPath},
+		Watches: []string{kubeletConfigPath, givenKubeconfigPath, credentialProviderPath},
 	}
 }
 
