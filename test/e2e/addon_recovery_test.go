@@ -16,7 +16,7 @@ import (
 // What holdWrites must match to keep coredns at each step.
 const (
 	heldCheck  = `request.name == "coredns" && request.dryRun`
-	heldApply  = `request.name == "coredns" && !request.dryRun`
+	heldApply  = `request.name == "coredns" && !request.dryRun && request.options.fieldManager == "eks"` // and not a new epoch's stamp
 	heldPods   = `request.kind.kind == "Pod"`
 	heldRevert = `request.name == "coredns" && !object.data.Corefile.contains("nonsense")`
 )
