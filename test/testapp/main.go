@@ -26,6 +26,7 @@ type command struct {
 var commands = map[string]command{
 	"serve":    {[]string{"ADDRESS"}, serve},
 	"get":      {[]string{"URL"}, get},
+	"watch":    {[]string{"URL"}, watch},
 	"resolve":  {[]string{"NAME"}, resolve},
 	"ls":       {[]string{"DIRECTORY"}, list},
 	"cat":      {[]string{"FILE"}, cat},
