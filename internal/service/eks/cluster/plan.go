@@ -40,6 +40,7 @@ type stepKind int
 const (
 	wait stepKind = iota
 	startDeadline
+	stopDeadline
 	activate
 	fail
 )
@@ -57,6 +58,9 @@ func nextStep(seen observation, deadline, now time.Time) step {
 	if seen.machine.Phase != fleet.Running && deadline.IsZero() {
 		return step{kind: wait}
 	}
+	if seen.machine.Phase == fleet.Installing {
+		return step{kind: stopDeadline} // the cache lost a component, and a fetch takes as long as it takes
+	}
 	if seen.healthy() {
 		return step{kind: activate}
 	}
@@ -72,6 +76,21 @@ func nextStep(seen observation, deadline, now time.Time) step {
 		return step{fail, issue{issueUnreachable, fmt.Sprintf("The control plane was not ready within %s. %s", creationTime, seen.diagnosis())}}
 	}
 	return step{kind: wait}
+}
+
+// binding drops a deadline that passed before this executor began. No server drove the work then,
+// and the machine may be booting only now.
+func binding(deadline, began time.Time) time.Time {
+	if deadline.Before(began) {
+		return time.Time{}
+	}
+	return deadline
+}
+
+// pollWhileStarting adds about a hundredth to a wait, so that a quick start stays quick and a stuck one is cheap.
+func pollWhileStarting(deadline, now time.Time) time.Duration {
+	waited := creationTime - deadline.Sub(now)
+	return min(max(waited/100, startingPoll), unhealthyPoll)
 }
 
 func (o observation) healthy() bool {

@@ -22,6 +22,7 @@ func TestNextStepOfACreation(t *testing.T) {
 		"ready":                    {func(*observation) {}, ahead, activate, ""},
 		"ready after the deadline": {func(*observation) {}, past, activate, ""},
 		"fetching has no deadline": {func(o *observation) { o.machine.Phase = fleet.Installing }, time.Time{}, wait, ""},
+		"fetching again":           {func(o *observation) { o.machine.Phase = fleet.Installing }, past, stopDeadline, ""},
 		"booted":                   {func(o *observation) { o.notReady = refused }, time.Time{}, startDeadline, ""},
 		"starting":                 {func(o *observation) { o.notReady = refused }, ahead, wait, ""},
 		"no endpoint yet":          {func(o *observation) { o.forward.Port = 0 }, ahead, wait, ""},
@@ -44,6 +45,17 @@ func TestNextStepOfACreation(t *testing.T) {
 		c.change(&seen)
 		if got := nextStep(seen, c.deadline, now); got.kind != c.want || !strings.Contains(got.issue.message, c.says) {
 			t.Errorf("%s: got %+v, want kind %d saying %q", name, got, c.want, c.says)
+		}
+	}
+}
+
+func TestADeadlineBindsOnlyIfItPassesUnderAServer(t *testing.T) {
+	now := time.Now()
+	began := now.Add(-time.Minute)
+	booting := observation{machine: fleet.Status{Phase: fleet.Running}, notReady: errors.New("connection refused")}
+	for after, want := range map[time.Duration]stepKind{-time.Hour: startDeadline, time.Second: fail, time.Hour: wait} {
+		if got := nextStep(booting, binding(began.Add(after), began), now); got.kind != want {
+			t.Errorf("a deadline %s after the server's start: got %+v, want kind %d", after, got, want)
 		}
 	}
 }

@@ -29,13 +29,14 @@ const (
 type reconciler struct {
 	Config
 	executor *executor.Executor
+	began    time.Time // by the service clock
 	// bootstrapped only spares repeats; after a restart the bootstrap simply runs again.
 	bootstrapped bool
 }
 
 // Task drives a cluster from its creation to the end of its deletion.
 func (s *Service) Task(ctx context.Context, e *executor.Executor) {
-	r := &reconciler{Config: s.config, executor: e}
+	r := &reconciler{Config: s.config, executor: e, began: s.config.Calls.Now()}
 	reconcile.New(reconcile.Config{
 		Name: "cluster", DB: e.DB, Log: e.Log, Reconcile: r.reconcile,
 		Keys:          func(*store.Tx) ([]string, error) { return []string{e.ClusterID}, nil },
@@ -132,10 +133,16 @@ func (r *reconciler) create(ctx context.Context, cl Cluster, m Member) (time.Dur
 	if seen.machine.Phase == fleet.Running && seen.notReady == nil {
 		seen.notReady = r.bootstrap(ctx, cl, m)
 	}
+	cl.Deadline = binding(cl.Deadline, r.began)
 	switch next := nextStep(seen, cl.Deadline, r.Calls.Now()); next.kind {
 	case startDeadline:
 		return 0, r.report(ctx, cl, func(_ *store.Tx, cl *Cluster) error {
 			cl.Deadline = r.Calls.Now().Add(creationTime)
+			return nil
+		})
+	case stopDeadline:
+		return 0, r.report(ctx, cl, func(_ *store.Tx, cl *Cluster) error {
+			cl.Deadline = time.Time{}
 			return nil
 		})
 	case activate:
@@ -150,7 +157,7 @@ func (r *reconciler) create(ctx context.Context, cl Cluster, m Member) (time.Dur
 	if cl.Deadline.IsZero() {
 		return 0, nil // the host's report wakes it
 	}
-	return startingPoll, nil
+	return pollWhileStarting(cl.Deadline, r.Calls.Now()), nil
 }
 
 func (r *reconciler) bootstrap(ctx context.Context, cl Cluster, m Member) error {

@@ -87,6 +87,8 @@ func (u upgrade) next(seen observation, now time.Time) (_ upgrade, over bool) {
 	switch next := nextStep(seen, u.Deadline, now); {
 	case next.kind == startDeadline:
 		u.Deadline = now.Add(creationTime)
+	case next.kind == stopDeadline:
+		u.Deadline = time.Time{}
 	case next.kind == fail && u.Failure == "":
 		u.Failure, u.Ordered, u.Deadline = next.issue.message, false, time.Time{}
 	case next.kind != wait:
@@ -114,6 +116,7 @@ func (r *reconciler) followUpdate(ctx context.Context, cl Cluster, m Member) (ti
 	if err != nil {
 		return 0, err
 	}
+	u.Deadline = binding(u.Deadline, r.began)
 	switch next, over := u.next(seen, r.Calls.Now()); {
 	case over:
 		return 0, r.report(ctx, cl, u.finish)
@@ -122,7 +125,7 @@ func (r *reconciler) followUpdate(ctx context.Context, cl Cluster, m Member) (ti
 	case u.Deadline.IsZero():
 		return 0, nil // the host's report wakes it
 	}
-	return startingPoll, nil
+	return pollWhileStarting(u.Deadline, r.Calls.Now()), nil
 }
 
 func (m Member) hostHasActed(tx *store.Tx) (bool, error) {

@@ -30,6 +30,7 @@ func TestUpgradeEndsOnlyOnceAVersionServes(t *testing.T) {
 		failure          string
 	}{
 		"a long fetch has no deadline": {from: ordered, seen: fetching},
+		"nor has a second fetch":       {from: late, seen: fetching},
 		"a start has":                  {from: ordered, seen: starting, timed: true},
 		"success":                      {from: ordered, seen: serving, over: true},
 		"a failed fetch":               {from: ordered, seen: unbuilt, ask: true, failure: "checksum mismatch"},
