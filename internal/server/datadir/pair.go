@@ -34,23 +34,31 @@ func (d *Dir) Claim() error {
 func (d *Dir) Pair(ctx context.Context, db *store.DB) (string, error) {
 	final, err1 := d.read(idFile)
 	proposed, err2 := d.read(newIDFile)
-	stored, err3 := store.Load(ctx, db, idSetting.Get)
-	if err := errors.Join(err1, err2, err3); err != nil {
+	if err := errors.Join(err1, err2); err != nil {
 		return "", err
 	}
 	id := cmp.Or(final, proposed)
-	switch {
-	case stored == "" && final != "":
-		return "", fmt.Errorf("the database is empty, but %s belongs to installation %s; give the --database that it was started with, or another --data-dir", d.Path, id)
-	case stored == "":
-		if err := db.Write(ctx, func(tx *store.Tx) error { return idSetting.Set(tx, id) }); err != nil {
-			return "", err
-		}
-	case stored != id:
-		return "", fmt.Errorf("the database belongs to installation %s and %s does not; give the --data-dir that it was started with, or an empty database", stored, d.Path)
+	// In one transaction, so that of two directories that start on an empty database, one is refused.
+	err := db.Write(ctx, func(tx *store.Tx) error { return d.take(tx, id, final != "") })
+	if err != nil {
+		return "", err
 	}
 	if final == "" {
 		return id, os.Rename(d.File(newIDFile), d.File(idFile))
 	}
 	return id, nil
+}
+
+func (d *Dir) take(tx *store.Tx, id string, final bool) error {
+	switch stored, err := idSetting.Get(tx); {
+	case err != nil:
+		return err
+	case stored == "" && final:
+		return fmt.Errorf("the database is empty, but %s belongs to installation %s; give the --database that it was started with, or another --data-dir", d.Path, id)
+	case stored == "":
+		return idSetting.Set(tx, id)
+	case stored != id:
+		return fmt.Errorf("the database belongs to installation %s and %s does not; give the --data-dir that it was started with, or an empty database", stored, d.Path)
+	}
+	return nil
 }
