@@ -2,6 +2,7 @@ package provision
 
 import (
 	"context"
+	"fmt"
 	"net/url"
 	"slices"
 
@@ -43,6 +44,10 @@ func (s *Stack) vpc(ctx context.Context) (string, error) {
 		return reply.Found, err
 	}
 	err := s.ec2(ctx, "CreateVpc", s.tagged("vpc", url.Values{"CidrBlock": {vpcCIDR}}), &reply)
+	if awsclient.Code(err) == "VpcLimitExceeded" {
+		return "", fmt.Errorf("each cluster gets a VPC and an internet gateway, which outlast it, and the account has no room for another VPC; "+
+			"delete one that is tagged %s, or raise both quotas with `slipway quota set ec2.vpcs N` and `slipway quota set ec2.internet-gateways N`", ownerTag)
+	}
 	return reply.Created, err
 }
 

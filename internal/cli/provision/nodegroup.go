@@ -17,6 +17,12 @@ const NodegroupName = "default"
 // Nodegroup makes the node group with this many nodes, and waits until it is ACTIVE. One that
 // exists is scaled only if resize is set. It returns the size that the group is meant to have.
 func (s *Stack) Nodegroup(ctx context.Context, subnets []string, nodes int32, resize bool) (int32, error) {
+	if nodes == 0 {
+		// An empty group is not worth making, and would block the cluster's deletion.
+		if _, err := s.describeNodegroup(ctx); isNotFound(err) {
+			return 0, nil
+		}
+	}
 	_, err := s.eks.CreateNodegroup(ctx, &eks.CreateNodegroupInput{
 		ClusterName:   &s.name,
 		NodegroupName: new(NodegroupName),
