@@ -4,10 +4,12 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-k8s/slipway/internal/server"
+	"github.com/slipway-k8s/slipway/internal/server/datadir"
 )
 
 func (a *app) downCommand() *cobra.Command {
@@ -30,6 +32,8 @@ func (a *app) down(purge bool) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		done = "There is nothing to stop: %s does not exist.\n"
+	case purge && a.holds(datadir.Profile) && !a.holds(datadir.Database):
+		done = "Stopped everything and deleted the state in %s. Its PostgreSQL database is untouched; drop it, as no server can use it again.\n"
 	case purge:
 		done = "Stopped everything and deleted the state in %s.\n"
 	}
@@ -46,6 +50,11 @@ func (a *app) down(purge bool) error {
 		return err
 	}
 	return a.printf(done, a.dataDir)
+}
+
+func (a *app) holds(name string) bool {
+	_, err := os.Lstat(filepath.Join(a.dataDir, name))
+	return err == nil
 }
 
 func (a *app) purge() error {
