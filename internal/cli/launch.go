@@ -201,6 +201,9 @@ func (l *launch) workers(ctx context.Context) error {
 		if pending := nodesPending(c.Nodes, int(want)); pending != "" {
 			return pending, l.stack.CheckNodegroup(ctx)
 		}
+		if want > 0 && len(c.Awaited) > 0 {
+			return "waiting for " + strings.Join(c.Awaited, " and ") + " in kube-system", nil
+		}
 		return "", nil
 	})
 }
