@@ -44,13 +44,89 @@ CREATE TABLE machine_statuses (
 
 CREATE TABLE machine_credentials (
     machine_id TEXT PRIMARY KEY REFERENCES machines (id) ON DELETE CASCADE,
-    digest     TEXT NOT NULL UNIQUE
+    digest     TEXT NOT NULL UNIQUE,
+    issued_at  BIGINT NOT NULL DEFAULT 0
 );
 
 CREATE TABLE forwards (
-    id      TEXT PRIMARY KEY,
-    network TEXT NOT NULL,
-    targets TEXT NOT NULL,
-    port    BIGINT NOT NULL,
-    problem TEXT NOT NULL
+    id           TEXT PRIMARY KEY,
+    network      TEXT NOT NULL,
+    targets      TEXT NOT NULL,
+    port         BIGINT NOT NULL,
+    problem      TEXT NOT NULL,
+    public_off   BOOLEAN NOT NULL DEFAULT FALSE,
+    private_off  BOOLEAN NOT NULL DEFAULT FALSE,
+    public_cidrs TEXT NOT NULL DEFAULT 'null'
+);
+
+CREATE TABLE networks (
+    id               TEXT PRIMARY KEY,
+    cidr             TEXT NOT NULL,
+    internet_gateway TEXT NOT NULL
+);
+
+CREATE TABLE network_subnets (
+    network        TEXT NOT NULL REFERENCES networks (id) ON DELETE CASCADE,
+    id             TEXT NOT NULL,
+    cidr           TEXT NOT NULL,
+    acl_id         TEXT NOT NULL,
+    route_table_id TEXT NOT NULL,
+    PRIMARY KEY (network, id)
+);
+
+CREATE TABLE network_interfaces (
+    network             TEXT NOT NULL REFERENCES networks (id) ON DELETE CASCADE,
+    id                  TEXT NOT NULL,
+    label               TEXT NOT NULL,
+    subnet_id           TEXT NOT NULL,
+    address             TEXT NOT NULL,
+    secondary_addresses TEXT NOT NULL,
+    group_ids           TEXT NOT NULL,
+    public_address      TEXT NOT NULL,
+    needs_no_route      BOOLEAN NOT NULL,
+    PRIMARY KEY (network, id)
+);
+
+CREATE TABLE network_rules (
+    network       TEXT NOT NULL REFERENCES networks (id) ON DELETE CASCADE,
+    id            TEXT NOT NULL,
+    group_id      TEXT NOT NULL,
+    egress        BOOLEAN NOT NULL,
+    cidr          TEXT NOT NULL,
+    peer_group_id TEXT NOT NULL,
+    protocol      BIGINT NOT NULL,
+    from_port     BIGINT NOT NULL,
+    to_port       BIGINT NOT NULL,
+    PRIMARY KEY (network, id)
+);
+
+CREATE TABLE network_entries (
+    network   TEXT NOT NULL REFERENCES networks (id) ON DELETE CASCADE,
+    acl_id    TEXT NOT NULL,
+    egress    BOOLEAN NOT NULL,
+    number    BIGINT NOT NULL,
+    allow     BOOLEAN NOT NULL,
+    cidr      TEXT NOT NULL,
+    protocol  BIGINT NOT NULL,
+    from_port BIGINT NOT NULL,
+    to_port   BIGINT NOT NULL,
+    PRIMARY KEY (network, acl_id, number, egress)
+);
+
+CREATE TABLE network_routes (
+    network       TEXT NOT NULL REFERENCES networks (id) ON DELETE CASCADE,
+    table_id      TEXT NOT NULL,
+    destination   TEXT NOT NULL,
+    target        TEXT NOT NULL,
+    nat_interface TEXT NOT NULL,
+    PRIMARY KEY (network, table_id, destination)
+);
+
+CREATE TABLE network_endpoints (
+    network         TEXT NOT NULL REFERENCES networks (id) ON DELETE CASCADE,
+    id              TEXT NOT NULL,
+    service         TEXT NOT NULL,
+    interface_ids   TEXT NOT NULL,
+    route_table_ids TEXT NOT NULL,
+    PRIMARY KEY (network, id)
 );

@@ -3,6 +3,7 @@ package fleet
 import (
 	"net/netip"
 
+	"github.com/slipway-k8s/slipway/internal/fleet/topology"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
@@ -16,6 +17,7 @@ type Forward struct {
 	Targets []netip.AddrPort `db:"targets"`
 	Port    uint16           `db:"port"`    // 0 until a host has chosen one and listens on it; then it never changes
 	Problem string           `db:"problem"` // why the host does not listen, if it does not
+	topology.Access
 }
 
 var forwards = store.NewTable[Forward]("forwards", "id")
@@ -23,8 +25,16 @@ var forwards = store.NewTable[Forward]("forwards", "id")
 // SetForward makes a forward, or changes its targets.
 func SetForward(tx *store.Tx, id, network string, targets []netip.AddrPort) error {
 	tx.Notify(ForwardWanted, id)
+	tx.Notify(NetworkWanted, network)
 	return tx.Exec(`INSERT INTO forwards (id, network, targets, port, problem) VALUES ($1, $2, $3, 0, '')
 		ON CONFLICT (id) DO UPDATE SET targets = $3`, id, network, targets)
+}
+
+// SetForwardAccess limits who may use a forward, if there is one. A new forward has no limits.
+func SetForwardAccess(tx *store.Tx, id, network string, a topology.Access) error {
+	tx.Notify(ForwardWanted, id)
+	tx.Notify(NetworkWanted, network)
+	return tx.Exec("UPDATE forwards SET public_off = $2, private_off = $3, public_cidrs = $4 WHERE id = $1", id, a.PublicOff, a.PrivateOff, a.PublicCIDRs)
 }
 
 // RemoveForward removes a forward, if there is one.

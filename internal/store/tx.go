@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 )
 
@@ -20,6 +21,7 @@ type Tx struct {
 	writes     bool
 	savepoints int
 	notices    []notice
+	finishers  []finisher
 }
 
 // Read runs fn on one snapshot. It never waits for a writer.
@@ -64,6 +66,11 @@ func (db *DB) attempt(ctx context.Context, write bool, fn func(*Tx) error) error
 	if err := fn(tx); err != nil {
 		return err
 	}
+	for _, f := range tx.finishers {
+		if err := f.run(); err != nil {
+			return err
+		}
+	}
 	if err := s.Commit(); err != nil {
 		return fmt.Errorf("committing: %w", err)
 	}
@@ -73,6 +80,19 @@ func (db *DB) attempt(ctx context.Context, write bool, fn func(*Tx) error) error
 
 // Context is the context that the transaction was begun with.
 func (tx *Tx) Context() context.Context { return tx.ctx }
+
+type finisher struct {
+	key string
+	run func() error
+}
+
+// BeforeCommit runs fn after the transaction's function has succeeded, once for each key, and fails the
+// transaction with its error. It is for rows that are derived from others, so a failed savepoint does not cancel it.
+func (tx *Tx) BeforeCommit(key string, fn func() error) {
+	if !slices.ContainsFunc(tx.finishers, func(f finisher) bool { return f.key == key }) {
+		tx.finishers = append(tx.finishers, finisher{key, fn})
+	}
+}
 
 // Savepoint runs fn so that its failure undoes its own writes and notices, and no others.
 func (tx *Tx) Savepoint(fn func() error) error {

@@ -136,6 +136,13 @@ CREATE TABLE ec2_acl_associations (
     subnet_id TEXT NOT NULL UNIQUE REFERENCES ec2_subnets (id) ON DELETE CASCADE
 );
 
+CREATE VIEW ec2_linked_subnets AS
+SELECT s.vpc_id AS network, s.id, s.cidr, a.acl_id, (
+    SELECT r.route_table_id FROM ec2_route_table_associations r JOIN ec2_route_tables t ON t.id = r.route_table_id
+    WHERE t.vpc_id = s.vpc_id AND r.subnet_id IN (s.id, '') ORDER BY r.subnet_id DESC LIMIT 1
+) AS route_table_id
+FROM ec2_subnets s JOIN ec2_acl_associations a ON a.subnet_id = s.id;
+
 CREATE TABLE ec2_elastic_ips (
     id      TEXT PRIMARY KEY,
     scope   TEXT NOT NULL,

@@ -53,6 +53,7 @@ func addSubnet(c *api.Call, subnet Subnet, tags tagSet) error {
 	if err := subnets.add(c, subnet.ID, subnet, tags); err != nil {
 		return err
 	}
+	publish(c.Tx, subnet.VPCID)
 	return aclAssociations.Insert(c.Tx, aclAssociation{aclAssociationKind.newID(), c.Scope, acl.ID, subnet.ID})
 }
 
@@ -99,7 +100,9 @@ func (in aclInput) permitted(c *api.Call, action string, others ...target) (netw
 	if err := in.permit(c, action, append(others, aclKind.target(in.NetworkACLID))...); err != nil {
 		return networkACL{}, err
 	}
-	return acls.find(c, in.NetworkACLID)
+	acl, err := acls.find(c, in.NetworkACLID)
+	publish(c.Tx, acl.VPCID)
+	return acl, err
 }
 
 func deleteNetworkACL(c *api.Call, in aclInput) (out api.None, err error) {

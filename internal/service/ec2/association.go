@@ -83,6 +83,11 @@ func disassociateRouteTable(c *api.Call, in disassociateInput) (out api.None, er
 	if a.SubnetID == "" {
 		return out, invalidValue.Errorf("cannot disassociate the main route table association %s", a.ID)
 	}
+	table, err := routeTables.Get(c.Tx, a.RouteTableID)
+	if err != nil {
+		return out, err
+	}
+	publish(c.Tx, table.VPCID)
 	return out, associations.Delete(c.Tx, a.ID)
 }
 

@@ -214,5 +214,6 @@ func (e vpcEndpoint) remove(tx *store.Tx) error {
 			return err
 		}
 	}
+	publish(tx, e.VPCID)
 	return endpoints.remove(tx, "WHERE id = $1", e.ID)
 }

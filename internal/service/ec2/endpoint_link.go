@@ -46,6 +46,7 @@ func (e vpcEndpoint) link(c *api.Call, l endpointLinks) (err error) {
 	if err != nil {
 		return err
 	}
+	publish(c.Tx, e.VPCID)
 	return endpoints.Update(c.Tx, e)
 }
 

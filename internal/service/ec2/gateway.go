@@ -74,6 +74,7 @@ func attachInternetGateway(c *api.Call, in attachmentInput) (out api.None, err e
 		return out, invalidValue.Errorf("Network %s already has an internet gateway attached: %s", in.VPCID, attached[0].ID)
 	}
 	g.VPCID = in.VPCID
+	publish(c.Tx, in.VPCID)
 	return out, gateways.Update(c.Tx, g)
 }
 
@@ -93,6 +94,7 @@ func detachInternetGateway(c *api.Call, in attachmentInput) (out api.None, err e
 		return out, err
 	}
 	g.VPCID = ""
+	publish(c.Tx, in.VPCID)
 	return out, gateways.Update(c.Tx, g)
 }
 

@@ -89,6 +89,7 @@ func groupNamed(c *api.Call, vpcID, name string) (SecurityGroup, error) {
 }
 
 func addGroup(c *api.Call, g SecurityGroup, tags tagSet, allowed ...traffic) error {
+	publish(c.Tx, g.VPCID)
 	if err := groups.add(c, g.ID, g, tags); err != nil {
 		return err
 	}
@@ -118,6 +119,7 @@ func removeUnusedGroup(tx *store.Tx, g SecurityGroup) error {
 	if err := groupKind.inUse(g.ID, users); err != nil {
 		return err
 	}
+	publish(tx, g.VPCID)
 	return removeGroups(tx, "WHERE id = $1", g.ID)
 }
 

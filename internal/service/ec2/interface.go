@@ -79,11 +79,17 @@ func setInterfaceGroups(c *api.Call, i Interface, groupIDs []string) (err error)
 	if i.GroupIDs, err = interfaceGroups(c, Subnet{ID: i.SubnetID, VPCID: i.VPCID}, groupIDs); err != nil {
 		return err
 	}
+	publish(c.Tx, i.VPCID)
 	return interfaces.Update(c.Tx, i)
 }
 
 // removeInterface frees an interface's addresses, if it still exists.
 func removeInterface(tx *store.Tx, id string) error {
+	found, err := interfaces.All(tx, "WHERE id = $1", id)
+	if err != nil || len(found) == 0 {
+		return err
+	}
+	publish(tx, found[0].VPCID)
 	return interfaces.remove(tx, "WHERE id = $1", id)
 }
 
@@ -112,6 +118,7 @@ func addInterface(c *api.Call, i Interface, secondary int) (Interface, error) {
 	}
 	i.ID, i.Scope, i.Created = interfaceKind.newID(), c.Scope, c.Now
 	i.VPCID, i.Zone, i.Address, i.Secondary = subnet.VPCID, subnet.Zone, addresses[0], addresses[1:]
+	publish(c.Tx, i.VPCID)
 	return i, interfaces.Insert(c.Tx, i)
 }
 

@@ -58,12 +58,14 @@ type routeTableInput struct {
 	RouteTableID string `wire:",required"`
 }
 
-// permitted authorizes an action on the table and on any other targets, and returns the table.
+// permitted authorizes a change of the table and of any other targets, and returns the table.
 func (in routeTableInput) permitted(c *api.Call, action string, others ...target) (routeTable, error) {
 	if err := in.permit(c, action, append(others, routeTableKind.target(in.RouteTableID))...); err != nil {
 		return routeTable{}, err
 	}
-	return routeTables.find(c, in.RouteTableID)
+	table, err := routeTables.find(c, in.RouteTableID)
+	publish(c.Tx, table.VPCID)
+	return table, err
 }
 
 const routeTableUsers = `

@@ -98,6 +98,7 @@ func (in authorizeInput) run(c *api.Call, action string, ref groupRef, egress bo
 	if err := cmp.Or(err, unresolved); err != nil {
 		return out, err
 	}
+	publish(c.Tx, g.VPCID)
 	added, err := in.requested(c, g, egress)
 	if err != nil {
 		return out, err
@@ -181,6 +182,7 @@ func (in revokeInput) run(c *api.Call, action string, ref groupRef, egress bool)
 	if err := cmp.Or(in.permit(c, action, t), unresolved); err != nil {
 		return out, err
 	}
+	publish(c.Tx, g.VPCID)
 	revoked, err := in.named(c, g, egress)
 	if err != nil {
 		return out, err

@@ -126,6 +126,7 @@ func deleteSubnet(c *api.Call, in subnetInput) (out api.None, err error) {
 	if err := associations.DeleteAll(c.Tx, "WHERE subnet_id = $1", subnet.ID); err != nil {
 		return out, err
 	}
+	publish(c.Tx, subnet.VPCID)
 	return out, subnets.remove(c.Tx, "WHERE id = $1", subnet.ID)
 }
 

@@ -26,6 +26,7 @@ func (*Service) VPC(tx *store.Tx, id string) (VPC, error) { return vpcs.Get(tx, 
 
 // addVPC stores a VPC with its default security group and ACL, and its main route table, whose id it returns.
 func addVPC(c *api.Call, v VPC, tags tagSet) (string, error) {
+	publish(c.Tx, v.ID)
 	if err := vpcs.add(c, v.ID, v, tags); err != nil {
 		return "", err
 	}
@@ -114,6 +115,7 @@ func deleteVPC(c *api.Call, in vpcInput) (out api.None, err error) {
 	if err := acls.remove(c.Tx, "WHERE vpc_id = $1", v.ID); err != nil {
 		return out, err
 	}
+	publish(c.Tx, v.ID)
 	return out, vpcs.remove(c.Tx, "WHERE id = $1", v.ID)
 }
 
