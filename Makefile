@@ -55,6 +55,7 @@ bench: test-tools
 
 host-tools:
 	@scripts/install-host-tools mount nft
+	@scripts/install-host-tools pasta || echo "Without pasta, workloads cannot reach the outside; all else works."
 
 # Tests have no route out, so all that they need is fetched here.
 test-tools: host-tools build

@@ -41,7 +41,7 @@ type driver interface {
 	Log(id, program string, limit int64) ([]byte, error)
 }
 
-// Config is what an agent needs. Every field is required.
+// Config is what an agent needs. Every field is required but Offline and Refused.
 type Config struct {
 	DB             *store.DB
 	Dir            string // the data directory; the agent keeps to machines/ in it
@@ -49,7 +49,11 @@ type Config struct {
 	Components     Components
 	ServerCA       []byte // what machines find at fleet.ServerCAPath
 	ListenHost     string // where forwards listen
+	Offline        bool   // no VPC gets a way out
 	Log            *slog.Logger
+
+	// Refused hears of callers that a forward has turned away, at most once a second for each.
+	Refused func(ctx context.Context, f fleet.Forward, caller netip.Addr)
 
 	// ServeNetwork is called on a goroutine of its own for each VPC that has a machine here, and
 	// may block. When the VPC goes or Run ends, ctx is cancelled and the listeners are closed.
@@ -65,11 +69,13 @@ type Listeners struct {
 
 // Agent acts for one host.
 type Agent struct {
+	config   Config
 	driver   driver
 	vpcs     *vpcs
 	machines *machines
 	forwards *forwards
-	attached chan struct{} // closed once the machines that were already running are known
+	attached chan struct{}   // closed once the machines that were already running are known
+	running  context.Context // Run's, once attached is closed
 }
 
 var _ fleet.Hosts = (*Agent)(nil)
@@ -77,8 +83,9 @@ var _ fleet.Hosts = (*Agent)(nil)
 // New makes an agent. Nothing happens until Run.
 func New(config Config) *Agent {
 	a := &Agent{
+		config:   config,
 		driver:   machine.NewDriver(config.Dir, config.InstallationID),
-		vpcs:     &vpcs{serve: config.ServeNetwork, live: map[string]*vpc{}},
+		vpcs:     newVPCs(config),
 		attached: make(chan struct{}),
 	}
 	a.machines = newMachines(config, a.driver, a.vpcs)
@@ -90,10 +97,11 @@ func New(config Config) *Agent {
 func (a *Agent) Run(ctx context.Context) {
 	// A VPC is found again through its machines, so all are attached before any other boots.
 	a.machines.attachAll(ctx)
+	a.running = ctx
 	close(a.attached)
 
 	var running sync.WaitGroup
-	for _, controller := range []*reconcile.Controller{a.machines.controller, a.forwards.controller} {
+	for _, controller := range []*reconcile.Controller{a.machines.controller, a.vpcs.controller, a.forwards.controller} {
 		running.Go(func() { controller.Run(ctx) })
 	}
 	running.Wait()
@@ -102,12 +110,19 @@ func (a *Agent) Run(ctx context.Context) {
 	a.vpcs.close()
 }
 
-// Dial opens a TCP connection from the VPC's router to an address in the VPC.
-func (a *Agent) Dial(ctx context.Context, network string, addr netip.AddrPort) (net.Conn, error) {
+func (a *Agent) awaitAttached(ctx context.Context) error {
 	select {
 	case <-a.attached:
+		return nil
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return ctx.Err()
+	}
+}
+
+// Dial opens a TCP connection from the VPC's router to an address in the VPC.
+func (a *Agent) Dial(ctx context.Context, network string, addr netip.AddrPort) (net.Conn, error) {
+	if err := a.awaitAttached(ctx); err != nil {
+		return nil, err
 	}
 	router, ok := a.vpcs.router(network)
 	if !ok {

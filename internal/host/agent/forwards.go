@@ -72,7 +72,7 @@ func (f *forwards) serve(ctx context.Context, row fleet.Forward, all []fleet.For
 	p := f.proxies[row.ID]
 	f.mu.Unlock()
 	if p != nil && (row.Port == 0 || row.Port == p.port()) {
-		p.row.Store(&row)
+		p.follow(row)
 		return p.port(), nil
 	}
 	f.drop(row.ID)
@@ -80,7 +80,7 @@ func (f *forwards) serve(ctx context.Context, row fleet.Forward, all []fleet.For
 	if err != nil {
 		return 0, err
 	}
-	p = startProxy(ctx, listener, row, f.dial)
+	p = startProxy(ctx, listener, row, f.dial, f.config.Refused)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.proxies[row.ID] = p

@@ -15,10 +15,14 @@ import (
 
 const (
 	targetTimeout = 2 * time.Second
-	acceptRetry   = 50 * time.Millisecond
+	// refusalPause keeps a client that retries, or a scanner, from filling the journal.
+	refusalPause = time.Second
+	acceptRetry  = 50 * time.Millisecond
 )
 
 type dialFunc func(ctx context.Context, network string, addr netip.AddrPort) (net.Conn, error)
+
+type refusedFunc func(ctx context.Context, f fleet.Forward, caller netip.Addr)
 
 // proxy passes the connections of one host port, unread, into a VPC.
 type proxy struct {
@@ -27,10 +31,15 @@ type proxy struct {
 	row      atomic.Pointer[fleet.Forward]
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
+	refused  refusedFunc // may be nil
+
+	mu          sync.Mutex
+	clients     map[net.Conn]bool
+	lastRefusal time.Time
 }
 
-func startProxy(ctx context.Context, listener net.Listener, row fleet.Forward, dial dialFunc) *proxy {
-	p := &proxy{listener: listener, dial: dial}
+func startProxy(ctx context.Context, listener net.Listener, row fleet.Forward, dial dialFunc, refused refusedFunc) *proxy {
+	p := &proxy{listener: listener, dial: dial, refused: refused, clients: map[net.Conn]bool{}}
 	p.row.Store(&row)
 	ctx, p.cancel = context.WithCancel(ctx)
 	p.running.Go(func() { p.accept(ctx) })
@@ -60,7 +69,51 @@ func (p *proxy) accept(ctx context.Context) {
 	}
 }
 
+// follow takes over a changed row, and hangs up on the callers that it no longer admits.
+func (p *proxy) follow(row fleet.Forward) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.row.Store(&row)
+	for client := range p.clients {
+		if !row.Admits(caller(client)) {
+			_ = client.Close()
+		}
+	}
+}
+
+func caller(client net.Conn) netip.Addr {
+	return client.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()
+}
+
+// admit also says whether it is time to report another refusal.
+func (p *proxy) admit(client net.Conn) (admitted, report bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.row.Load().Admits(caller(client)) {
+		p.clients[client] = true
+		return true, false
+	}
+	if report = p.refused != nil && time.Since(p.lastRefusal) >= refusalPause; report {
+		p.lastRefusal = time.Now()
+	}
+	return false, report
+}
+
+func (p *proxy) forget(client net.Conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.clients, client)
+}
+
 func (p *proxy) pass(ctx context.Context, client net.Conn) {
+	if admitted, report := p.admit(client); !admitted {
+		if report {
+			p.refused(ctx, *p.row.Load(), caller(client))
+		}
+		_ = client.Close()
+		return
+	}
+	defer p.forget(client)
 	target, ok := p.firstTarget(ctx)
 	if !ok {
 		_ = client.Close()

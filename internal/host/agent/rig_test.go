@@ -8,11 +8,13 @@ import (
 	"log/slog"
 	"net/http"
 	"net/netip"
+	"slices"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
+	"github.com/slipway-k8s/slipway/internal/fleet/topology"
 	"github.com/slipway-k8s/slipway/internal/host/agent"
 	"github.com/slipway-k8s/slipway/internal/host/machine/machinetest"
 	"github.com/slipway-k8s/slipway/internal/pinned"
@@ -112,8 +114,26 @@ func (r *rig) write(fn func(*store.Tx) error) {
 
 func (r *rig) create(network, address string, spec fleet.Spec) fleet.Machine {
 	m := fleet.Machine{ID: "i-" + rand.Text(), Kind: fleet.Worker, Owner: "cluster", Network: network, Address: netip.MustParseAddr(address)}
-	r.write(func(tx *store.Tx) error { return fleet.CreateMachine(tx, m, spec) })
+	r.write(func(tx *store.Tx) error { return errors.Join(admit(tx, m), fleet.CreateMachine(tx, m, spec)) })
 	return m
+}
+
+// admit adds a machine's interface to a network in which all may talk to each other.
+func admit(tx *store.Tx, m fleet.Machine) error {
+	n, err := fleet.GetNetwork(tx, m.Network)
+	if errors.Is(err, store.ErrNotFound) {
+		n.VPC = topology.VPC{ID: m.Network, CIDR: netip.MustParsePrefix("10.0.0.0/16")}
+		for _, id := range []string{"in", "out"} {
+			n.Rules = append(n.Rules, topology.Rule{
+				Network: n.ID, ID: id, GroupID: "all", Egress: id == "out", PeerGroupID: "all", Ports: topology.Ports{Protocol: topology.AnyProtocol},
+			})
+		}
+	} else if err != nil {
+		return err
+	}
+	n.Interfaces = slices.DeleteFunc(n.Interfaces, func(i topology.Interface) bool { return i.Address == m.Address })
+	n.Interfaces = append(n.Interfaces, topology.Interface{Network: n.ID, ID: m.ID, Address: m.Address, GroupIDs: []string{"all"}})
+	return fleet.SetNetwork(tx, n)
 }
 
 func (r *rig) desire(m fleet.Machine, desire fleet.Desire) {

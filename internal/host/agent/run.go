@@ -110,6 +110,9 @@ func (m *machines) boot(ctx context.Context, s *slot, w wish, root layers) error
 		return err
 	}
 	s.network = w.Network
+	if err := m.vpcs.enforce(ctx, w.Network); err != nil {
+		return err
+	}
 	labels := machine.Labels{Network: w.Network, Shape: shape(w)}
 	err = m.config.DB.Write(ctx, func(tx *store.Tx) (err error) {
 		labels.Credential, err = fleet.IssueCredential(tx, s.id)

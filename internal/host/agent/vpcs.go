@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/slipway-k8s/slipway/internal/host/network"
+	"github.com/slipway-k8s/slipway/internal/reconcile"
 )
 
 // errOtherRouter reports a machine that hangs off another namespace than the rest of its VPC.
@@ -16,8 +17,9 @@ var errOtherRouter = errors.New("the machine is cut off from the rest of its VPC
 
 // vpcs keeps each VPC's router and listeners for as long as a machine has joined it.
 type vpcs struct {
-	serve   func(ctx context.Context, network string, l Listeners)
-	serving sync.WaitGroup
+	config     Config
+	controller *reconcile.Controller
+	serving    sync.WaitGroup
 
 	mu   sync.Mutex
 	live map[string]*vpc
@@ -26,8 +28,10 @@ type vpcs struct {
 type vpc struct {
 	router    *network.Router
 	listeners Listeners
+	ctx       context.Context // ends with the VPC
 	cancel    context.CancelFunc
-	machines  map[string]bool
+	machines  map[string]bool // and bastions
+	enforcement
 }
 
 // join adds a machine to a VPC and returns the router. A running machine brings the namespace
@@ -42,6 +46,7 @@ func (v *vpcs) join(ctx context.Context, name, machineID string, held *os.File) 
 			return nil, fmt.Errorf("opening %s: %w", name, err)
 		}
 		v.live[name] = live
+		v.controller.Wake(name)
 	}
 	if held != nil && !live.router.Is(held) {
 		return nil, errOtherRouter
@@ -60,12 +65,12 @@ func (v *vpcs) open(ctx context.Context, name string, held *os.File) (live *vpc,
 	if err != nil {
 		return nil, err
 	}
-	ctx, live.cancel = context.WithCancel(ctx)
+	live.ctx, live.cancel = context.WithCancel(ctx)
 	if err := live.listen(); err != nil {
 		live.close()
 		return nil, err
 	}
-	v.serving.Go(func() { v.serve(ctx, name, live.listeners) })
+	v.serving.Go(func() { v.config.ServeNetwork(live.ctx, name, live.listeners) })
 	return live, nil
 }
 

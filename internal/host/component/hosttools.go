@@ -12,16 +12,22 @@ import (
 	"strings"
 )
 
-// HostTool is a program that the base layer takes from the host.
+// HostTool is a program that Slipway takes from the host.
 type HostTool struct {
 	Name    string
 	Package string // what provides it, in words that fit after "install"
 }
 
-// HostTools lists what the host must have.
+// The tools that the server runs for VPCs. Without Pasta, workloads cannot reach the outside.
+var (
+	NFT   = HostTool{"nft", "the nftables package"}
+	Pasta = HostTool{"pasta", "the passt package"}
+)
+
+// HostTools lists what the host must have, which the base layer also holds.
 func HostTools() []HostTool {
 	const mount = "the mount package (Debian, Ubuntu) or util-linux"
-	return []HostTool{{"mount", mount}, {"umount", mount}, {"nft", "the nftables package"}}
+	return []HostTool{{"mount", mount}, {"umount", mount}, NFT}
 }
 
 // Find looks in the system's directories, which an ordinary user's PATH may lack, and then on PATH.

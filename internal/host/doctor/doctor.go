@@ -28,6 +28,7 @@ func Check(opts Options) []Finding {
 		essentials(opts),
 		kernelFeatures(opts),
 		[]Finding{
+			checkEgress(),
 			checkInotify(),
 			checkMemory(),
 			checkDisk("disk for data", opts.DataDir),

@@ -119,3 +119,12 @@ func readNumber(path string) (n int64, err error) {
 	}
 	return n, nil
 }
+
+// checkEgress is no essential: a server that runs --offline never needs pasta.
+func checkEgress() Finding {
+	_, err := component.Pasta.Find()
+	if err != nil {
+		err = errors.New("workloads cannot reach the outside without the host's pasta, which is missing")
+	}
+	return judge(component.Pasta.Name, err, "install "+component.Pasta.Package)
+}

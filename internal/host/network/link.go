@@ -32,15 +32,7 @@ func (r *Router) Connect(m fleet.Machine, namespace *os.File) error {
 	}
 	err := r.Disconnect(m.ID)
 	if err == nil {
-		err = withFD(r.namespace, func(router int) error {
-			return inside(namespace, func() error { return addMachineEnd(m, router) })
-		})
-	}
-	if err == nil {
-		err = inside(r.namespace, func() error { return setUpRouterEnd(m) })
-	}
-	if err == nil {
-		err = inside(namespace, awaitCarrier)
+		err = r.plug(linkName(m.ID), m, namespace)
 	}
 	if err != nil {
 		return fmt.Errorf("connecting %s to %s: %w", m.Address, m.Network, err)
@@ -48,10 +40,24 @@ func (r *Router) Connect(m fleet.Machine, namespace *os.File) error {
 	return nil
 }
 
+// plug joins a namespace to the router by a link with this name.
+func (r *Router) plug(name string, m fleet.Machine, namespace *os.File) error {
+	err := withFD(r.namespace, func(router int) error {
+		return inside(namespace, func() error { return addMachineEnd(name, m, router) })
+	})
+	if err == nil {
+		err = inside(r.namespace, func() error { return setUpRouterEnd(name, m) })
+	}
+	if err == nil {
+		err = inside(namespace, awaitCarrier)
+	}
+	return err
+}
+
 // Disconnect removes a machine's link and routes, if it has any. The kernel does the same when
 // the machine's namespace goes, but in its own time.
 func (r *Router) Disconnect(machineID string) error {
-	return inside(r.namespace, func() error { return removeLink(machineID) })
+	return inside(r.namespace, func() error { return removeLink(linkName(machineID)) })
 }
 
 // linkName fits a machine's id into the 15 bytes of an interface name.
@@ -60,8 +66,8 @@ func linkName(machineID string) string {
 	return fmt.Sprintf("m%x", sum[:7])
 }
 
-func removeLink(machineID string) error {
-	link, err := netlink.LinkByName(linkName(machineID))
+func removeLink(name string) error {
+	link, err := netlink.LinkByName(name)
 	if _, gone := errors.AsType[netlink.LinkNotFoundError](err); gone {
 		return nil
 	}
@@ -69,18 +75,18 @@ func removeLink(machineID string) error {
 		err = netlink.LinkDel(link)
 	}
 	if err != nil && !errors.Is(err, unix.ENODEV) {
-		return fmt.Errorf("removing the link of machine %s: %w", machineID, err)
+		return fmt.Errorf("removing the link %s: %w", name, err)
 	}
 	return nil
 }
 
-func addMachineEnd(m fleet.Machine, routerNamespace int) error {
+func addMachineEnd(name string, m fleet.Machine, routerNamespace int) error {
 	if err := configure(m.Kind == fleet.Worker, false); err != nil {
 		return err
 	}
 	link := netlink.NewVeth(netlink.NewLinkAttrs())
 	link.Name, link.Index = machineLink, machineLinkIndex
-	link.PeerName, link.PeerNamespace = linkName(m.ID), netlink.NsFd(routerNamespace)
+	link.PeerName, link.PeerNamespace = name, netlink.NsFd(routerNamespace)
 	if err := netlink.LinkAdd(link); err != nil {
 		return fmt.Errorf("making a veth pair: %w", err)
 	}
@@ -93,8 +99,8 @@ func addMachineEnd(m fleet.Machine, routerNamespace int) error {
 	})
 }
 
-func setUpRouterEnd(m fleet.Machine) error {
-	link, err := netlink.LinkByName(linkName(m.ID))
+func setUpRouterEnd(name string, m fleet.Machine) error {
+	link, err := netlink.LinkByName(name)
 	if err != nil {
 		return err
 	}

@@ -53,6 +53,30 @@ func visit(enter, fn func() error) error {
 	return <-result
 }
 
+// onSpentThread runs fn on a thread that ends with it, so that fn may change the thread for good.
+func onSpentThread(fn func() error) error {
+	result := make(chan error, 1)
+	go func() {
+		runtime.LockOSThread()
+		if unix.Gettid() != os.Getpid() {
+			result <- fn()
+			return
+		}
+		// The first thread never ends, and /proc/self shows its namespaces. While it is held here, the next is another.
+		defer runtime.UnlockOSThread()
+		result <- onSpentThread(fn)
+	}()
+	return <-result
+}
+
+// ownMounts keeps the current thread's later mounts, and its children's, from showing on the host.
+func ownMounts() error {
+	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
+		return os.NewSyscallError("unshare", err)
+	}
+	return os.NewSyscallError("mount", unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""))
+}
+
 func setns(namespace *os.File) error {
 	return withFD(namespace, func(fd int) error {
 		return os.NewSyscallError("setns", unix.Setns(fd, unix.CLONE_NEWNET))
