@@ -15,8 +15,11 @@ import (
 	"github.com/slipway-k8s/slipway/internal/host/image/nodesync"
 	"github.com/slipway-k8s/slipway/internal/host/machine"
 	"github.com/slipway-k8s/slipway/internal/kube/worker/cni"
+	"github.com/slipway-k8s/slipway/internal/kube/worker/ecrlogin"
+	"github.com/slipway-k8s/slipway/internal/kube/worker/imds"
 	"github.com/slipway-k8s/slipway/internal/kube/worker/nodetoken"
 	"github.com/slipway-k8s/slipway/internal/kube/worker/pause"
+	"github.com/slipway-k8s/slipway/internal/kube/worker/podagent"
 )
 
 // errorPrefix starts the sentence with which a command fails.
@@ -47,18 +50,38 @@ func runInternal(ctx context.Context, name string, args []string) error {
 		return nodesync.Run(ctx)
 	case "node-token":
 		return nodetoken.Run(ctx, args, os.Stdout)
+	case "ecr-login":
+		return ecrlogin.Run(ctx, args, os.Stdin, os.Stdout)
+	case "imds":
+		return imds.Run(ctx)
+	case "pod-identity-agent":
+		return podagent.Run(ctx, args)
 	case "install-cni":
 		return cni.Install(ctx)
 	case privilege.HandoffCommand:
-		ctx, handoff, err := privilege.Receive(ctx, os.Stdin)
+		return carryOn(ctx, os.Stdin, args)
+	case privilege.HandoffByPathCommand:
+		if len(args) == 0 {
+			return errors.New("no path to read the invoking user from")
+		}
+		pipe, err := os.Open(args[0])
 		if err != nil {
 			return err
 		}
-		a := newApp(handoff.User, args)
-		a.handedOff, a.detached = true, handoff.Detached
-		return a.run(ctx)
+		return carryOn(ctx, pipe, args[1:])
 	}
 	return fmt.Errorf("%q is not an internal command", name)
+}
+
+// carryOn runs a command line for the process that sends the handoff.
+func carryOn(ctx context.Context, sender io.Reader, args []string) error {
+	ctx, handoff, err := privilege.Receive(ctx, sender)
+	if err != nil {
+		return err
+	}
+	a := newApp(handoff.User, args)
+	a.handedOff, a.detached = true, handoff.Detached
+	return a.run(ctx)
 }
 
 func report(stderr io.Writer, err error) int {

@@ -12,11 +12,15 @@ import (
 
 func (a *app) whyCommand() *cobra.Command {
 	var asJSON bool
-	return jsonFlag(&cobra.Command{
+	var connection flowFlags
+	cmd := jsonFlag(&cobra.Command{
 		Use:   "why [REQUEST-ID]",
-		Short: "Explain a denial; with no id, the latest",
+		Short: "Explain a denial; with no id, the latest; with --from and --to, a connection",
 		Args:  arguments(0, 1),
 		RunE: a.operate(func(ctx context.Context, client *operator.Client, args []string) error {
+			if connection.given() {
+				return a.whyFlow(ctx, client, connection, args, asJSON)
+			}
 			denial, err := client.Why(ctx, optional(args, 0, ""))
 			if err != nil {
 				return err
@@ -27,6 +31,8 @@ func (a *app) whyCommand() *cobra.Command {
 			return a.printDenial(denial)
 		}),
 	}, &asJSON)
+	connection.register(cmd.Flags())
+	return cmd
 }
 
 func (a *app) printDenial(d operator.Denial) error {

@@ -78,6 +78,16 @@ func (c *Client) LoadImages(ctx context.Context, archive io.Reader) ([]Image, er
 	return call[[]Image](ctx, c, http.MethodPost, "images", nil, io.NopCloser(archive))
 }
 
+// Images lists the loaded and the cached images.
+func (c *Client) Images(ctx context.Context) ([]StoredImage, error) {
+	return call[[]StoredImage](ctx, c, http.MethodGet, "images", nil, nil)
+}
+
+// PruneImages removes the cached images that no node has pulled in that long.
+func (c *Client) PruneImages(ctx context.Context, unusedFor time.Duration) (Pruned, error) {
+	return call[Pruned](ctx, c, http.MethodPost, "images/prune", url.Values{"unusedFor": {unusedFor.String()}}, nil)
+}
+
 // Quotas lists every quota.
 func (c *Client) Quotas(ctx context.Context) ([]Quota, error) {
 	return call[[]Quota](ctx, c, http.MethodGet, "quotas", nil, nil)
@@ -101,26 +111,36 @@ func (c *Client) Why(ctx context.Context, requestID string) (Denial, error) {
 
 func call[T any](ctx context.Context, c *Client, method, path string, args url.Values, body io.Reader) (T, error) {
 	var result T
-	req, err := http.NewRequestWithContext(ctx, method, c.profile.TLSEndpoint+Prefix+path+"?"+args.Encode(), body)
+	resp, err := c.send(ctx, method, path, args, body)
 	if err != nil {
 		return result, err
 	}
-	req.Header.Set("Authorization", "Bearer "+c.profile.Token)
-	resp, err := c.http.Do(req)
-	if ctx.Err() != nil && err != nil {
-		return result, context.Cause(ctx)
-	}
-	if err != nil {
-		return result, fmt.Errorf("%w at %s (%w)", ErrUnreachable, c.profile.TLSEndpoint, errors.Unwrap(err))
-	}
 	defer resp.Body.Close() //nolint:errcheck // only read
-	if resp.StatusCode != http.StatusOK {
-		return result, failureOf(resp)
-	}
 	if err := json.NewDecoder(resp.Body).Decode(&result); err != nil {
 		return result, fmt.Errorf("reading the server's reply: %w", err)
 	}
 	return result, nil
+}
+
+// send returns only a reply that reports success.
+func (c *Client) send(ctx context.Context, method, path string, args url.Values, body io.Reader) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, method, c.profile.TLSEndpoint+Prefix+path+"?"+args.Encode(), body)
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Authorization", "Bearer "+c.profile.Token)
+	resp, err := c.http.Do(req)
+	if ctx.Err() != nil && err != nil {
+		return nil, context.Cause(ctx)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w at %s (%w)", ErrUnreachable, c.profile.TLSEndpoint, errors.Unwrap(err))
+	}
+	if resp.StatusCode != http.StatusOK {
+		defer resp.Body.Close() //nolint:errcheck // only read
+		return nil, failureOf(resp)
+	}
+	return resp, nil
 }
 
 func failureOf(resp *http.Response) error {

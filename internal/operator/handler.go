@@ -21,10 +21,16 @@ func Handler(token string, backend Backend) http.Handler {
 	mux.Handle("POST "+Prefix+"machines/actions", reply(s.actOnMachine))
 	mux.Handle("POST "+Prefix+"clock/advance", reply(s.advanceClock))
 	mux.Handle("POST "+Prefix+"images", reply(s.loadImages))
+	mux.Handle("GET "+Prefix+"images", reply(s.images))
+	mux.Handle("POST "+Prefix+"images/prune", reply(s.pruneImages))
+	mux.Handle("GET "+Prefix+"node-images", reply(s.nodeImages))
+	mux.Handle("POST "+Prefix+"node-images", reply(s.registerNodeImage))
 	mux.Handle("GET "+Prefix+"quotas", reply(s.quotas))
 	mux.Handle("PUT "+Prefix+"quotas", reply(s.setQuota))
 	mux.Handle("POST "+Prefix+"accounts", reply(s.createAccount))
 	mux.Handle("GET "+Prefix+"why", reply(s.why))
+	mux.Handle("GET "+Prefix+"trace", reply(s.trace))
+	mux.HandleFunc("POST "+Prefix+"bastions", s.bastion)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		write(w, http.StatusNotFound, failure{"the server does not know this call; if it is older than the command, restart it with `slipway down` and `slipway up`"})
 	})
@@ -112,6 +118,19 @@ func (s server) loadImages(r *http.Request) ([]Image, error) {
 	// A client that is still sending when the connection closes sees a reset instead of the reply.
 	_, _ = io.Copy(io.Discard, r.Body)
 	return images, err
+}
+
+func (s server) images(r *http.Request) ([]StoredImage, error) {
+	images, err := s.backend.Images(r.Context())
+	return list(images), err
+}
+
+func (s server) pruneImages(r *http.Request) (Pruned, error) {
+	unusedFor, err := time.ParseDuration(arg(r, "unusedFor"))
+	if err != nil {
+		return Pruned{}, Refusef("%q is not a duration", arg(r, "unusedFor"))
+	}
+	return s.backend.PruneImages(r.Context(), unusedFor)
 }
 
 func (s server) quotas(r *http.Request) ([]Quota, error) { return s.backend.Quotas(r.Context()) }

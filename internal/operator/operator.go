@@ -15,6 +15,9 @@ const Prefix = "/_slipway/v1/"
 // Backend is the server's side of the API. A method returns a Refusal for the user's mistake;
 // any other error is reported as the server's failure.
 type Backend interface {
+	Networks
+	NodeImageRegistry
+
 	// Status describes the clusters of every account and Region.
 	Status(ctx context.Context) (Status, error)
 
@@ -33,6 +36,12 @@ type Backend interface {
 
 	// LoadImages stores an archive's images, and returns once the running nodes have them.
 	LoadImages(ctx context.Context, archive io.Reader) ([]Image, error)
+
+	// Images lists the loaded images, and then those in the pull-through cache.
+	Images(ctx context.Context) ([]StoredImage, error)
+
+	// PruneImages removes the cached images that no node has pulled in that long.
+	PruneImages(ctx context.Context, unusedFor time.Duration) (Pruned, error)
 
 	// Quotas lists every quota by name.
 	Quotas(ctx context.Context) ([]Quota, error)

@@ -23,6 +23,7 @@ const token = "the-token"
 
 // recorder notes each call, and answers with err.
 type recorder struct {
+	Networks
 	calls []string
 	err   error
 }
@@ -48,6 +49,10 @@ func (r *recorder) AdvanceClock(_ context.Context, by time.Duration) (time.Time,
 func (r *recorder) LoadImages(_ context.Context, archive io.Reader) ([]Image, error) {
 	start, _ := io.ReadAll(io.LimitReader(archive, 3))
 	return nil, r.note("LoadImages", string(start))
+}
+func (r *recorder) Images(context.Context) ([]StoredImage, error) { return nil, r.note("Images") }
+func (r *recorder) PruneImages(_ context.Context, unusedFor time.Duration) (Pruned, error) {
+	return Pruned{}, r.note("PruneImages", unusedFor)
 }
 func (r *recorder) Quotas(context.Context) ([]Quota, error) { return nil, r.note("Quotas") }
 func (r *recorder) SetQuota(_ context.Context, name string, value int) error {
@@ -84,6 +89,8 @@ func TestArgumentsArriveAsTheyWereGiven(t *testing.T) {
 		client.ActOnMachine(ctx, odd, Pause),
 		errorOf(client.AdvanceClock(ctx, 90*time.Minute)),
 		errorOf(client.LoadImages(ctx, strings.NewReader("tar"))),
+		errorOf(client.Images(ctx)),
+		errorOf(client.PruneImages(ctx, time.Hour)),
 		errorOf(client.Quotas(ctx)),
 		client.SetQuota(ctx, odd, 7),
 		errorOf(client.CreateAccount(ctx, odd)),
@@ -91,7 +98,7 @@ func TestArgumentsArriveAsTheyWereGiven(t *testing.T) {
 	)
 	want := []string{
 		"Machines", "MachineLogs " + odd + " etcd", "ActOnMachine " + odd + " pause", "AdvanceClock 1h30m0s",
-		"LoadImages tar", "Quotas", "SetQuota " + odd + " 7", "CreateAccount " + odd, "Why",
+		"LoadImages tar", "Images", "PruneImages 1h0m0s", "Quotas", "SetQuota " + odd + " 7", "CreateAccount " + odd, "Why",
 	}
 	if diff := cmp.Diff(want, backend.calls); diff != "" || err != nil {
 		t.Errorf("error %v, calls:\n%s", err, diff)
@@ -141,4 +148,9 @@ func TestErrorsKeepTheirKind(t *testing.T) {
 	if _, err := client.Status(t.Context()); !errors.Is(err, ErrUnreachable) {
 		t.Errorf("a stopped server gave %v", err)
 	}
+}
+
+func (r *recorder) NodeImages(context.Context) ([]NodeImage, error) { return nil, r.note("NodeImages") }
+func (r *recorder) RegisterNodeImage(_ context.Context, i NodeImage) (NodeImage, error) {
+	return i, r.note("RegisterNodeImage", i.Name, i.Kubernetes, i.Architecture, i.Preloaded)
 }

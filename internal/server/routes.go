@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
@@ -17,6 +18,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/operator"
 	"github.com/slipway-k8s/slipway/internal/server/vpcdns"
 	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
+	"github.com/slipway-k8s/slipway/internal/service/eks/issuer"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
@@ -24,30 +26,33 @@ import (
 func (s *server) publicHandler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", s.healthz)
+	mux.Handle("/v2/", s.ecr.Registry())
+	mux.Handle(issuer.Prefix, s.issuers.Handler())
 	mux.Handle(operator.Prefix, operator.Handler(s.installation.profile.Token, backend{s}))
-	return s.orAWS(mux)
+	return orAWS(mux, s.gateway)
 }
 
 // vpcHandler serves the gateway address inside one VPC.
 func (s *server) vpcHandler(network string) http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("/v2/", s.images.Handler())
+	mux.Handle("/v2/", s.nodeRegistry(network))
 	mux.Handle("POST "+controlplane.TokenReviewPath, s.fromMachine(network, fleet.Member, s.access.ServeTokenReview))
 	mux.Handle("POST "+controlplane.AccessReviewPath, s.fromMachine(network, fleet.Member, s.access.ServeAccessReview))
+	mux.Handle("POST "+controlplane.AdmissionPath, s.fromMachine(network, fleet.Member, s.admission.Serve))
 	mux.Handle("POST "+nodetoken.Path, s.fromMachine(network, fleet.Worker, s.nodes.ServeCredentials))
 	mux.Handle("GET "+nodesync.Path, s.fromMachine(network, fleet.Worker, func(w http.ResponseWriter, r *http.Request, m fleet.Machine) {
 		s.images.ServeNode(w, r, m.ID)
 	}))
-	return s.orAWS(mux)
+	return orAWS(mux, s.gateway.Behind(vpcRoutes{s.db, network}.admit))
 }
 
 // orAWS gives the gateway whatever the mux has no route for, with its path untouched, as that is signed.
-func (s *server) orAWS(mux *http.ServeMux) http.Handler {
+func orAWS(mux *http.ServeMux, gateway http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, pattern := mux.Handler(r); pattern != "" {
+		if _, pattern := mux.Handler(r); pattern != "" && !signedForAWS(r) {
 			mux.ServeHTTP(w, r)
 		} else {
-			s.gateway.ServeHTTP(w, r)
+			gateway.ServeHTTP(w, r)
 		}
 	})
 }
@@ -96,8 +101,11 @@ func (s *server) serveNetwork(ctx context.Context, network string, l agent.Liste
 	}
 }
 
-// resolveInVPC knows the names of a VPC's API servers and workers.
+// resolveInVPC knows the names of a VPC's API servers and workers, and those of STS.
 func resolveInVPC(tx *store.Tx, network, name string) ([]netip.Addr, error) {
+	if slices.Contains(stsHosts, name) {
+		return []netip.Addr{fleet.Gateway}, nil
+	}
 	if !strings.HasSuffix(name, ".internal") {
 		return nil, nil
 	}

@@ -10,20 +10,26 @@ import (
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/host/agent"
 	"github.com/slipway-k8s/slipway/internal/host/image"
+	"github.com/slipway-k8s/slipway/internal/host/image/pullcache"
 	"github.com/slipway-k8s/slipway/internal/kube/worker"
 	"github.com/slipway-k8s/slipway/internal/reconcile"
 	"github.com/slipway-k8s/slipway/internal/server/datadir"
 	"github.com/slipway-k8s/slipway/internal/service/autoscaling"
 	"github.com/slipway-k8s/slipway/internal/service/ec2"
+	"github.com/slipway-k8s/slipway/internal/service/ecr"
 	"github.com/slipway-k8s/slipway/internal/service/eks"
 	"github.com/slipway-k8s/slipway/internal/service/eks/access"
 	"github.com/slipway-k8s/slipway/internal/service/eks/addon"
+	"github.com/slipway-k8s/slipway/internal/service/eks/admission"
 	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
 	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
 	"github.com/slipway-k8s/slipway/internal/service/eks/executor"
+	"github.com/slipway-k8s/slipway/internal/service/eks/issuer"
 	"github.com/slipway-k8s/slipway/internal/service/eks/node"
 	"github.com/slipway-k8s/slipway/internal/service/eks/nodegroup"
+	"github.com/slipway-k8s/slipway/internal/service/eks/podidentity"
 	"github.com/slipway-k8s/slipway/internal/service/iam"
+	"github.com/slipway-k8s/slipway/internal/service/ssm"
 	"github.com/slipway-k8s/slipway/internal/service/sts"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
@@ -35,8 +41,8 @@ const leaseDuration = 10 * time.Second
 func schemas() []store.Schema {
 	return []store.Schema{
 		api.Schema, journal.Schema, reconcile.Schema, fleet.Schema,
-		iam.Schema, ec2.Schema, autoscaling.Schema,
-		eksapi.Schema, cluster.Schema, access.Schema, node.Schema, nodegroup.Schema, addon.Schema,
+		iam.Schema, ec2.Schema, autoscaling.Schema, ssm.Schema, ecr.Schema,
+		eksapi.Schema, cluster.Schema, access.Schema, node.Schema, nodegroup.Schema, addon.Schema, podidentity.Schema,
 	}
 }
 
@@ -53,24 +59,35 @@ type services struct {
 	sts     *sts.Service
 	ec2     *ec2.Service
 	scaling *autoscaling.Service
+	ecr     *ecr.Service
 
 	clients *executor.Clients
 	access  *access.Service
 	nodes   *node.Service
+
+	issuers     *issuer.Service
+	podIdentity *podidentity.Service
+	admission   *admission.Webhook
 
 	apis  []api.Service
 	loops []func(context.Context)
 }
 
 // wire makes the services from the bottom up. It starts nothing.
-func (s *server) wire() (err error) {
+func (s *server) wire(ctx context.Context) (err error) {
 	s.journal = journal.New(s.db, s.Log)
 	for _, step := range []func() error{s.wireHost, s.wireIdentity, s.wireCompute, s.wireEKS} {
 		if err := step(); err != nil {
 			return err
 		}
 	}
-	s.gateway, err = gateway.New(gateway.Config{DB: s.db, Now: s.clock.Now, Identities: s.iam, Journal: s.journal, Log: s.Log, Services: s.apis})
+	if err := s.wireECR(ctx); err != nil {
+		return err
+	}
+	s.gateway, err = gateway.New(gateway.Config{
+		DB: s.db, Now: s.clock.Now, Identities: s.iam, Journal: s.journal, Log: s.Log, Services: s.apis,
+		Forwards: s.Forwards, SpoolDir: s.dir.File(datadir.Registry),
+	})
 	return err
 }
 
@@ -78,18 +95,25 @@ func (s *server) wireHost() (err error) {
 	s.agent = agent.New(agent.Config{
 		DB: s.db, Dir: s.dir.Path, InstallationID: s.installation.id, Components: s.Components, Log: s.Log,
 		ServerCA: s.installation.ca.Cert, ListenHost: s.installation.listening.Addr().String(), ServeNetwork: s.serveNetwork,
+		Offline: s.Offline, Refused: s.noteRefusedCaller,
 	})
 	s.clients = executor.NewClients(s.db, s.agent, cluster.Directory{})
+	s.booter.Trust = s.podTrust()
 	if s.booter.Host, err = worker.MeasureHost(); err != nil {
 		return err
 	}
-	s.images, err = image.Open(image.Options{Dir: s.dir.File(datadir.Images), Cache: s.Components})
+	s.booter.RegistryHosts = s.installation.registryHosts()
+	s.images, err = image.Open(image.Options{
+		Dir: s.dir.File(datadir.Images), Cache: s.Components,
+		Pulls: pullcache.Options{Offline: s.Offline, Registries: s.Registries, Proxy: s.Proxy, Log: s.Log},
+	})
 	return err
 }
 
 func (s *server) wireIdentity() error {
-	s.iam = iam.New(iam.Config{IssuerAddress: s.installation.publicAddress()})
-	s.sts = sts.New(sts.Config{IAM: s.iam})
+	s.issuers = s.newIssuers()
+	s.iam = iam.New(iam.Config{Thumbprinter: s.issuers, IssuerAddress: s.installation.publicAddress()})
+	s.sts = sts.New(sts.Config{IAM: s.iam, Issuers: s.issuers, DB: s.db})
 	s.calls = api.Calls{Authorizer: s.iam, Now: s.clock.Now}
 	s.apis = append(s.apis, s.iam.API(), s.sts.API())
 	return nil
@@ -97,8 +121,9 @@ func (s *server) wireIdentity() error {
 
 func (s *server) wireCompute() error {
 	s.ec2 = ec2.New(ec2.Config{DB: s.db, Clock: s.clock, Log: s.Log, Booter: s.booter, Profiles: s.iam})
-	s.scaling = autoscaling.New(autoscaling.Config{DB: s.db, Clock: s.clock, Log: s.Log, Calls: s.calls, EC2: s.ec2})
-	s.apis = append(s.apis, s.ec2.API(), s.scaling.API())
+	s.scaling = autoscaling.New(autoscaling.Config{DB: s.db, Clock: s.clock, Log: s.Log, Calls: s.calls, EC2: s.ec2, IAM: s.iam})
+	s.iam.GuardServiceLinkedRole(autoscaling.Principal, s.scaling.RoleUsers)
+	s.apis = append(s.apis, s.ec2.API(), s.scaling.API(), ssm.API())
 	s.loops = append(s.loops, s.ec2.Run, s.scaling.Run)
 	return nil
 }
@@ -106,7 +131,7 @@ func (s *server) wireCompute() error {
 func (s *server) wireEKS() error {
 	s.access = access.New(access.Config{
 		DB: s.db, Clock: s.clock, Log: s.Log, Journal: s.journal,
-		IAM: s.iam, Instances: s.ec2, Clients: s.clients, OwnHost: s.installation.ownHost,
+		IAM: s.iam, Instances: s.ec2, Clients: s.clients, OwnHost: s.installation.ownHost, Offline: s.Offline,
 	})
 	s.nodes = node.New(node.Config{
 		DB: s.db, Log: s.Log, Calls: s.calls, EC2: s.ec2, IAM: s.iam, Sessions: s.sts,
@@ -116,20 +141,21 @@ func (s *server) wireEKS() error {
 		Clock: s.clock, Calls: s.calls, Hosts: s.agent, Obtainable: s.Components.Obtainable,
 		IAM: s.iam, Sessions: s.sts, EC2: s.ec2, Scaling: s.scaling, Access: s.access,
 	})
-	addons, err := addon.New(addon.Config{DB: s.db, Clock: s.clock, Log: s.Log, BundleDir: s.AddonDir})
+	webhook := s.wirePodCredentials()
+	addons, err := addon.New(addon.Config{DB: s.db, Clock: s.clock, Log: s.Log, BundleDir: s.AddonDir, Associations: s.podIdentity})
 	if err != nil {
 		return err
 	}
 	clusters := cluster.New(cluster.Config{
 		Calls: s.calls, Network: s.ec2, Sessions: s.sts, Hosts: s.agent, Obtainable: s.Components.Obtainable,
 		PublicHost: s.installation.publicHost, IssuerBase: "https://" + s.installation.publicAddress(),
-		Hooks: []cluster.Hooks{s.access.Hooks(), nodegroups.Hooks(), addons.Hooks()},
+		Hooks: []cluster.Hooks{s.access.Hooks(), webhook.Hooks(), nodegroups.Hooks(), addons.Hooks()},
 	})
-	s.apis = append(s.apis, eks.API(clusters, s.access, nodegroups, addons))
+	s.apis = append(s.apis, eks.API(clusters, s.access, s.podIdentity, nodegroups, addons))
 	s.loops = append(s.loops, s.access.Run)
 	s.wireExecutors(
-		[]executor.Task{clusters.Task, s.nodes.BootstrapWorkerTask},
-		[]executor.Task{s.nodes.Task, nodegroups.Task, addons.Task},
+		[]executor.Task{clusters.Task, s.nodes.BootstrapWorkerTask, nodegroups.Task},
+		[]executor.Task{s.nodes.Task, addons.Task, webhook.Task},
 	)
 	return nil
 }

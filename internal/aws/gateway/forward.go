@@ -81,6 +81,10 @@ func guessOperation(r *http.Request) string {
 func (x *exchange) forward(w http.ResponseWriter, target *url.URL) {
 	// The proxy panics to cut a reply short, and the call has been made all the same.
 	defer func() { x.config.Journal.Queue(x.record) }()
+	if err := x.admit(); err != nil {
+		x.refuseForward(w, err)
+		return
+	}
 	body, err := x.verifiedBody(w)
 	if err != nil {
 		x.refuseForward(w, err)

@@ -131,6 +131,9 @@ func (x *exchange) serve(w http.ResponseWriter) (any, error) {
 	if err := x.route(); err != nil {
 		return nil, x.onceAuthenticated(err)
 	}
+	if err := x.admit(); err != nil {
+		return nil, err
+	}
 	in, err := x.decode()
 	if err != nil {
 		return nil, x.onceAuthenticated(err)

@@ -13,6 +13,8 @@ CREATE TABLE eks_clusters (
     security_group_ids   TEXT NOT NULL,
     cluster_group_id     TEXT NOT NULL,
     private_endpoint     BOOLEAN NOT NULL,
+    public_endpoint      BOOLEAN NOT NULL,
+    public_cidrs         TEXT NOT NULL,
     service_cidr         TEXT NOT NULL,
     authentication_mode  TEXT NOT NULL,
     self_managed_addons  BOOLEAN NOT NULL,

@@ -63,6 +63,8 @@ type Cluster struct {
 	SecurityGroupIDs   []string           `db:"security_group_ids"`
 	ClusterGroupID     string             `db:"cluster_group_id"` // the cluster security group
 	PrivateEndpoint    bool               `db:"private_endpoint"`
+	PublicEndpoint     bool               `db:"public_endpoint"`
+	PublicCIDRs        []netip.Prefix     `db:"public_cidrs"`
 	ServiceCIDR        netip.Prefix       `db:"service_cidr"`
 	AuthenticationMode AuthenticationMode `db:"authentication_mode"`
 	SelfManagedAddons  bool               `db:"self_managed_addons"`

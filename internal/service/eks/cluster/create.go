@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"errors"
+	"net/netip"
 	"strconv"
 	"strings"
 
@@ -118,13 +119,13 @@ func (s *Service) create(c *api.Call, in CreateInput) (Cluster, error) {
 		ID: id, Scope: c.Scope, Name: in.Name, Status: Creating, Generation: 1, CreatedAt: c.Now,
 		Version: in.version(), RoleARN: in.RoleARN, Issuer: s.config.IssuerBase + "/id/" + id,
 		VPCID: vpc.ID, SubnetIDs: vpcConfig.SubnetIDs, SecurityGroupIDs: vpcConfig.SecurityGroupIDs,
-		PrivateEndpoint: orZero(vpcConfig.EndpointPrivateAccess), AuthenticationMode: in.mode(),
+		PublicEndpoint: true, PublicCIDRs: []netip.Prefix{everywhere}, AuthenticationMode: in.mode(),
 		SelfManagedAddons: onByDefault(in.BootstrapSelfManagedAddons), SupportType: "EXTENDED", ScalingTier: "standard",
 	}
 	if cl.ServiceCIDR, err = serviceRange(orZero(in.KubernetesNetworkConfig).ServiceIPv4CIDR, vpc.CIDR); err != nil {
 		return Cluster{}, err
 	}
-	if err := in.applyStored(&cl); err != nil {
+	if err := cmp.Or(vpcConfig.applyAccess(c.Tx, &cl), in.applyStored(&cl)); err != nil {
 		return Cluster{}, err
 	}
 	if err := s.insert(c, &cl, in.Tags); err != nil {

@@ -82,8 +82,8 @@ func describe(tx *store.Tx, cl Cluster) (Output, error) {
 		Version: cl.Version, PlatformVersion: PlatformVersion, Endpoint: cl.Endpoint,
 		ResourcesVPCConfig: VPCDescription{VPCID: cl.VPCID, VPCConfig: VPCConfig{
 			SubnetIDs: cl.SubnetIDs, SecurityGroupIDs: append([]string{}, cl.SecurityGroupIDs...),
-			EndpointPublicAccess: new(true), EndpointPrivateAccess: &cl.PrivateEndpoint,
-			PublicAccessCIDRs: []string{everywhere}, ControlPlaneEgressMode: managedEgress,
+			EndpointPublicAccess: &cl.PublicEndpoint, EndpointPrivateAccess: &cl.PrivateEndpoint,
+			PublicAccessCIDRs: cl.publicCIDRs(), ControlPlaneEgressMode: managedEgress,
 		}},
 		KubernetesNetworkConfig:   KubernetesNetworkConfig{cl.ServiceCIDR.String(), "ipv4", &Switch{new(false)}},
 		Logging:                   Logging{[]LogSetup{{logTypes, new(false)}}},

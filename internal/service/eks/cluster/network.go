@@ -13,7 +13,7 @@ import (
 // maxSubnets bounds the work that one request can ask for.
 const maxSubnets = 200
 
-// readNetwork checks a new cluster's subnets and security groups, which it reads as the cluster's role.
+// readNetwork checks a cluster's subnets and security groups, which it reads as the cluster's role.
 func (s *Service) readNetwork(c *api.Call, name, roleARN string, config VPCConfig) (ec2.VPC, error) {
 	if len(config.SubnetIDs) == 0 {
 		return ec2.VPC{}, eksapi.InvalidParameter.Errorf("Subnet Id is required")

@@ -61,10 +61,7 @@ type Options struct {
 	DeletionProtection        *bool
 }
 
-const (
-	everywhere    = "0.0.0.0/0"
-	managedEgress = "AWS_MANAGED"
-)
+const managedEgress = "AWS_MANAGED"
 
 var logTypes = []string{"api", "audit", "authenticator", "controllerManager", "scheduler"}
 
@@ -82,12 +79,6 @@ func (s *Switch) on() bool { return s != nil && orZero(s.Enabled) }
 func (o Options) refuseUnbuilt() error {
 	vpc, network, compute := orZero(o.ResourcesVPCConfig), orZero(o.KubernetesNetworkConfig), orZero(o.ComputeConfig)
 	switch {
-	case vpc.EndpointPublicAccess != nil && !*vpc.EndpointPublicAccess && vpc.EndpointPrivateAccess != nil && !*vpc.EndpointPrivateAccess:
-		return eksapi.InvalidParameter.Errorf("Private and public endpoint access cannot both be false.")
-	case vpc.EndpointPublicAccess != nil && !*vpc.EndpointPublicAccess:
-		return api.NotBuilt("a private-only endpoint (resourcesVpcConfig.endpointPublicAccess=false)")
-	case slices.ContainsFunc(vpc.PublicAccessCIDRs, func(cidr string) bool { return cidr != everywhere }):
-		return api.NotBuilt("resourcesVpcConfig.publicAccessCidrs other than %s", everywhere)
 	case vpc.ControlPlaneEgressMode != "" && vpc.ControlPlaneEgressMode != managedEgress:
 		return api.NotBuilt("resourcesVpcConfig.controlPlaneEgressMode %s", vpc.ControlPlaneEgressMode)
 	case network.IPFamily == "ipv6":

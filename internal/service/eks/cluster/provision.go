@@ -43,7 +43,7 @@ func (r *reconciler) attach(c *api.Call, cl Cluster) (eni ec2.Interface, err err
 	for _, subnet := range cl.SubnetIDs {
 		err = c.Tx.Savepoint(func() (err error) {
 			eni, err = r.Network.CreateManagedInterface(c, ec2.ManagedInterface{
-				SubnetID: subnet, Description: "Amazon EKS " + cl.Name, GroupIDs: append([]string{cl.ClusterGroupID}, cl.SecurityGroupIDs...),
+				SubnetID: subnet, Description: "Amazon EKS " + cl.Name, GroupIDs: cl.memberGroups(),
 			})
 			return err
 		})
@@ -65,7 +65,10 @@ func (r *reconciler) launch(tx *store.Tx, cl Cluster, m Member) error {
 	if err := fleet.CreateMachine(tx, fleet.Machine{ID: m.ID, Kind: fleet.Member, Owner: cl.ID, Network: cl.VPCID, Address: m.Address}, spec); err != nil {
 		return err
 	}
-	return fleet.SetForward(tx, cl.ID, cl.VPCID, apiAddresses([]Member{m}))
+	if err := fleet.SetForward(tx, cl.ID, cl.VPCID, apiAddresses([]Member{m})); err != nil {
+		return err
+	}
+	return limitEndpoint(tx, cl)
 }
 
 func (r *reconciler) memberSpec(tx *store.Tx, cl Cluster, m Member) (fleet.Spec, error) {

@@ -17,9 +17,11 @@ type Network interface {
 	ReadSubnets(c *api.Call, ids []string) ([]ec2.Subnet, error)
 	ReadSecurityGroups(c *api.Call, ids []string) ([]ec2.SecurityGroup, error)
 	VPC(tx *store.Tx, id string) (ec2.VPC, error)
+	Subnet(tx *store.Tx, id string) (ec2.Subnet, error)
 	CreateManagedGroup(c *api.Call, group ec2.ManagedGroup) (id string, err error)
 	DeleteManagedGroup(c *api.Call, id string) error
 	CreateManagedInterface(c *api.Call, request ec2.ManagedInterface) (ec2.Interface, error)
+	SetManagedInterfaceGroups(c *api.Call, id string, groupIDs []string) error
 	DeleteManagedInterface(c *api.Call, id string) error
 }
 
@@ -57,7 +59,7 @@ var (
 )
 
 // Quotas lists the quotas on clusters.
-func (*Service) Quotas() []api.Quota { return []api.Quota{clusterQuota, groupQuota} }
+func (*Service) Quotas() []api.Quota { return []api.Quota{clusterQuota, groupQuota, publicCIDRQuota} }
 
 // Operations lists the cluster operations.
 func (s *Service) Operations() []api.Operation {

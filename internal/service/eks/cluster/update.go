@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"encoding/json"
 	"fmt"
 	"strconv"
 
@@ -40,7 +39,7 @@ func (s *Service) UpdateClusterConfig(c *api.Call, in UpdateConfigInput) (eksapi
 
 func (s *Service) updateConfig(c *api.Call, cl Cluster, in UpdateConfigInput) (eksapi.Update, error) {
 	old := cl
-	if err := in.apply(&cl); err != nil {
+	if err := in.apply(c.Tx, &cl); err != nil {
 		return eksapi.Update{}, err
 	}
 	changes := in.changes(old, cl)
@@ -56,33 +55,32 @@ func (s *Service) updateConfig(c *api.Call, cl Cluster, in UpdateConfigInput) (e
 	if err := cl.RequireServing(); err != nil {
 		return eksapi.Update{}, err
 	}
+	if err := s.updateNetwork(c, old, cl); err != nil {
+		return eksapi.Update{}, err
+	}
 	cl.Status, cl.Generation = Updating, cl.Generation+1
 	if err := save(c.Tx, cl); err != nil {
 		return eksapi.Update{}, err
 	}
-	for _, h := range s.config.Hooks {
-		if h.ModeChanged != nil && cl.AuthenticationMode != old.AuthenticationMode {
-			if err := h.ModeChanged(c, cl); err != nil {
-				return eksapi.Update{}, err
-			}
-		}
-	}
 	return eksapi.BeginUpdate(c, cl.ID, cl.ID, changes[0].updateType, changes[0].params...)
 }
 
-func (in UpdateConfigInput) apply(cl *Cluster) error {
+func (in UpdateConfigInput) apply(tx *store.Tx, cl *Cluster) error {
 	if err := in.refuseUnbuilt(); err != nil {
 		return err
 	}
 	vpc, network := orZero(in.ResourcesVPCConfig), orZero(in.KubernetesNetworkConfig)
-	if vpc.SubnetIDs != nil || vpc.SecurityGroupIDs != nil {
-		return api.NotBuilt("changing a cluster's resourcesVpcConfig.subnetIds or securityGroupIds")
+	if vpc.SubnetIDs != nil {
+		cl.SubnetIDs = vpc.SubnetIDs
+	}
+	if vpc.SecurityGroupIDs != nil {
+		cl.SecurityGroupIDs = vpc.SecurityGroupIDs
 	}
 	if network.ServiceIPv4CIDR != "" && network.ServiceIPv4CIDR != cl.ServiceCIDR.String() {
 		return eksapi.InvalidParameter.Errorf("kubernetesNetworkConfig.serviceIpv4Cidr cannot be changed after the cluster is created.")
 	}
-	if vpc.EndpointPrivateAccess != nil {
-		cl.PrivateEndpoint = *vpc.EndpointPrivateAccess
+	if err := vpc.applyAccess(tx, cl); err != nil {
+		return err
 	}
 	if to := orZero(in.AccessConfig).AuthenticationMode; to != "" {
 		if to != cl.AuthenticationMode.next() {
@@ -107,12 +105,12 @@ func (in UpdateConfigInput) changes(old, cl Cluster) []change {
 	}
 	param := func(name, value string) eksapi.Param { return eksapi.Param{Type: name, Value: value} }
 	add(cl.AuthenticationMode != old.AuthenticationMode, "AccessConfigUpdate", param("AuthenticationMode", strconv.Quote(string(cl.AuthenticationMode))))
-	add(cl.PrivateEndpoint != old.PrivateEndpoint, "EndpointAccessUpdate",
-		param("EndpointPublicAccess", "true"), param("EndpointPrivateAccess", strconv.FormatBool(cl.PrivateEndpoint)), param("PublicAccessCidrs", `["`+everywhere+`"]`))
+	add(!sameAccess(old, cl), "EndpointAccessUpdate", cl.accessParams()...)
+	add(!samePlacement(old, cl), "VpcConfigUpdate", param("Subnets", listJSON(cl.SubnetIDs)), param("SecurityGroups", listJSON(cl.SecurityGroupIDs)))
 	add(in.DeletionProtection != nil, "DeletionProtectionUpdate", param("DeletionProtection", strconv.FormatBool(cl.DeletionProtection)))
-	add(in.UpgradePolicy != nil, "UpgradePolicyUpdate", param("UpgradePolicy", fmt.Sprintf(`{"supportType":%q}`, cl.SupportType)))
+	add(orZero(in.UpgradePolicy).SupportType != "", "UpgradePolicyUpdate", param("UpgradePolicy", fmt.Sprintf(`{"supportType":%q}`, cl.SupportType)))
 	add(in.ZonalShiftConfig != nil, "ZonalShiftConfigUpdate", param("ZonalShiftConfig", fmt.Sprintf(`{"enabled":%t}`, orZero(cl.ZonalShift))))
-	add(in.ControlPlaneScalingConfig != nil, "ControlPlaneScalingConfigUpdate", param("UpdatedTier", cl.ScalingTier), param("PreviousTier", old.ScalingTier))
+	add(orZero(in.ControlPlaneScalingConfig).Tier != "", "ControlPlaneScalingConfigUpdate", param("UpdatedTier", cl.ScalingTier), param("PreviousTier", old.ScalingTier))
 	add(in.RemoteNetworkConfig != nil, "RemoteNetworkConfigUpdate", param("RemoteNetworkConfig",
 		fmt.Sprintf(`{"remoteNodeNetworks":%s,"remotePodNetworks":%s}`, networksJSON(cl.RemoteNodeNetworks), networksJSON(cl.RemotePodNetworks))))
 	return all
@@ -122,8 +120,7 @@ func networksJSON(cidrs []string) string {
 	if len(cidrs) == 0 {
 		return "[]"
 	}
-	list, _ := json.Marshal(cidrs) // a list of strings always encodes
-	return `[{"cidrs":` + string(list) + `}]`
+	return `[{"cidrs":` + listJSON(cidrs) + `}]`
 }
 
 func refuseWhileUpdating(tx *store.Tx, cl Cluster, what string) error {

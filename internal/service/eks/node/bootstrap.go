@@ -141,7 +141,7 @@ func (s *Service) attach(c *api.Call, cl cluster.Cluster) (eni ec2.Interface, er
 	for pods := bootstrapPodAddresses; pods > 0; pods /= 2 {
 		for _, subnet := range cl.SubnetIDs {
 			eni, err = s.config.EC2.CreateManagedInterface(c, ec2.ManagedInterface{
-				SubnetID: subnet, Description: "Bootstrap worker of " + cl.Name, GroupIDs: []string{cl.ClusterGroupID}, Secondary: pods,
+				SubnetID: subnet, Description: "Bootstrap worker of " + cl.Name, GroupIDs: []string{cl.ClusterGroupID}, Secondary: pods, NeedsNoRoute: true,
 			})
 			if _, refused := errors.AsType[*api.Error](err); !refused {
 				return eni, err

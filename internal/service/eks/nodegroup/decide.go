@@ -152,6 +152,7 @@ func (v view) next(h health) (status, []issue) {
 // evidence is what is known about a worker that is not Ready.
 type evidence struct {
 	Machine    fleet.Status
+	Blocked    error // what keeps its packets from the API server, if anything does
 	Registered bool
 	NodeSays   string // the message of its Ready condition
 	Programs   []fleet.ProgramStatus
@@ -165,6 +166,9 @@ func (e evidence) diagnosis() string {
 	}
 	if e.Machine.Phase != fleet.Running {
 		return fmt.Sprintf("the machine is %s", e.Machine.Phase)
+	}
+	if e.Blocked != nil {
+		return "the node cannot reach the API server: " + e.Blocked.Error()
 	}
 	for _, p := range e.Programs {
 		if p.Exits > 0 && (!p.Running || !e.Registered) {

@@ -171,7 +171,12 @@ func (r *reconciler) gather(ctx context.Context, w workerView, n *corev1.Node) e
 	}
 	programs, programsErr := r.Hosts.Programs(ctx, w.InstanceID)
 	log, logErr := r.Hosts.Log(ctx, w.InstanceID, worker.Kubelet, logTail)
-	if err := errors.Join(programsErr, logErr); err != nil {
+	networkErr := r.executor.DB.Read(ctx, func(tx *store.Tx) error {
+		way, err := cluster.WayFrom(tx, w.InstanceID)
+		e.Blocked = way.Err()
+		return err
+	})
+	if err := errors.Join(programsErr, logErr, networkErr); err != nil {
 		r.executor.Log.Debug("asking a host about a worker", "machine", w.InstanceID, "error", err)
 	}
 	e.Programs, e.KubeletLog = programs, string(log)
