@@ -3,6 +3,7 @@ package ekstoken
 import (
 	"encoding/base64"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -136,6 +137,35 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("%s: got %#v, want %s", name, err, c.want)
 		} else if strings.Contains(e.Message, "test-se") || strings.Contains(e.Message, url[len(url)-32:len(url)-16]) {
 			t.Errorf("%s: %q gives away part of the token", name, e.Message)
+		}
+	}
+}
+
+func TestTheOrderOfParameters(t *testing.T) {
+	raw, err := base64.RawURLEncoding.DecodeString(strings.TrimPrefix(makeToken(t, regional, "demo", signedAt), prefix))
+	if err != nil {
+		t.Fatal(err)
+	}
+	address, query, _ := strings.Cut(string(raw), "?")
+	pairs := strings.Split(query, "&")
+	for order, want := range map[string]Reason{
+		"Action Version Algorithm Credential Date Expires SignedHeaders Token Signature": "",
+		"Action Version Algorithm Credential Date Expires SignedHeaders Signature Token": "",
+		"Action Version Algorithm Credential Date Expires Token Signature SignedHeaders": "",
+		"Version Action Token Algorithm Date SignedHeaders Expires Credential Signature": "",
+		"Signature SignedHeaders Token Expires Date Credential Algorithm Version Action": Reordered,
+		"Version Algorithm Credential Date Expires Token SignedHeaders Signature Action": Reordered,
+	} {
+		var ordered []string
+		for name := range strings.FieldsSeq(order) {
+			ordered = append(ordered, pairs[slices.IndexFunc(pairs, func(pair string) bool { return strings.Contains(pair, name+"=") })])
+		}
+		var got Reason
+		if e, ok := errors.AsType[*Error](check(wrap(address+"?"+strings.Join(ordered, "&")), signedAt)); ok {
+			got = e.Reason
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", order, got, want)
 		}
 	}
 }

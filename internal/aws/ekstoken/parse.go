@@ -33,6 +33,7 @@ const (
 	UnknownParameter   Reason = "unknown-parameter"
 	DuplicateParameter Reason = "duplicate-parameter"
 	Truncated          Reason = "truncated"
+	Reordered          Reason = "reordered"
 	WrongAction        Reason = "wrong-action"
 	ClusterNotSigned   Reason = "cluster-not-signed"
 	FutureDated        Reason = "future-dated"
@@ -168,6 +169,9 @@ func checkQuery(raw string) error {
 	if len(query.Get("X-Amz-Signature")) < signatureDigits {
 		return refuse(Truncated, "the token is cut short: its signature is incomplete")
 	}
+	if err := checkOrder(raw); err != nil {
+		return err
+	}
 	if query.Get("Action") != action || (query.Has("Version") && query.Get("Version") != apiVersion) {
 		return refuse(WrongAction, "the token is not for %s of version %s", action, apiVersion)
 	}
@@ -193,6 +197,24 @@ func checkNames(query url.Values) error {
 		if !query.Has(known) {
 			return refuse(UnknownParameter, "the token misspells %s as %q", known, name)
 		}
+	}
+	return nil
+}
+
+// beforeSignature precede the signature whether a signer appends it or sorts the whole query.
+var beforeSignature = []string{"Action", "Version", "X-Amz-Algorithm", "X-Amz-Credential", "X-Amz-Date", "X-Amz-Expires"}
+
+// checkOrder refuses only an order that no signer writes. The signature does not cover the order, and
+// clients differ in it: the AWS CLI puts the session token after the signed headers, Go before them,
+// and Kubernetes' Java client puts Version before Action.
+func checkOrder(rawQuery string) error {
+	signed := false
+	for pair := range strings.SplitSeq(rawQuery, "&") {
+		name, _, _ := strings.Cut(pair, "=")
+		if signed && slices.Contains(beforeSignature, name) {
+			return refuse(Reordered, "the token's parameters have been re-ordered: its signature comes before %s", name)
+		}
+		signed = signed || name == "X-Amz-Signature"
 	}
 	return nil
 }
