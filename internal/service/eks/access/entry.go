@@ -25,6 +25,7 @@ const (
 	byRequest   origin = "request"
 	byCreation  origin = "creation" // of the cluster, for its creator
 	byNodeGroup origin = "node-group"
+	byFargate   origin = "fargate-profile"
 )
 
 // entry lets one IAM principal into one cluster.
@@ -80,6 +81,10 @@ func (e entry) countsIn(mode cluster.AuthenticationMode) bool {
 
 func entryFor(tx *store.Tx, clusterID, principalARN string) (entry, error) {
 	return entries.One(tx, "WHERE cluster_id = $1 AND principal_arn = $2", clusterID, principalARN)
+}
+
+func entryByID(tx *store.Tx, clusterID, principalID string) (entry, error) {
+	return entries.One(tx, "WHERE cluster_id = $1 AND principal_id = $2", clusterID, principalID)
 }
 
 func addEntry(c *api.Call, e entry, tags map[string]string) error {

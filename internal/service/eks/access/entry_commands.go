@@ -103,6 +103,11 @@ func (s *Service) requestedEntry(c *api.Call, cl cluster.Cluster, in createEntry
 	if err := in.Type.checkPrincipal(principal, cl.Scope.Account); err != nil {
 		return entry{}, err
 	}
+	// A renamed user keeps its id, and with two entries nobody could tell which one counts.
+	if former, err := entryByID(c.Tx, cl.ID, principal.ID); !errors.Is(err, store.ErrNotFound) {
+		return entry{}, cmp.Or[error](err, eksapi.ResourceInUse.Errorf(
+			"The specified access entry resource is already in use on this cluster, under the principal's former ARN %s.", former.PrincipalARN))
+	}
 	return newEntry(cl, principal.ARN, principal.ID, in.Type, byRequest, c.Now).named(in.Username, in.KubernetesGroups)
 }
 

@@ -94,33 +94,26 @@ func unknownPrincipal(principalARN string) error {
 	return eksapi.InvalidParameter.Errorf("The specified principalArn is invalid: invalid principal. No user or role has exactly this ARN, path included.")
 }
 
-// named returns the entry with a request's username and groups. An empty username and nil groups
-// leave those as they are. Clients send back what they have read, so the current values always pass.
+// named returns the entry with a request's username and groups. As on AWS, what
+// a request leaves out goes back to its default, also in an update.
 func (e entry) named(username string, groups []string) (entry, error) {
-	if username != "" && username != e.Username {
-		if e.Type != standard {
-			return e, eksapi.InvalidParameter.Errorf("A username cannot be set for an access entry of type %s.", e.Type)
-		}
-		if err := checkUsername(username); err != nil {
-			return e, err
-		}
-		e.Username = username
-	}
-	if e.Type != standard {
-		if len(groups) > 0 && !slices.Equal(asSet(groups), e.Groups) {
-			return e, eksapi.InvalidParameter.Errorf("kubernetesGroups cannot be set for an access entry of type %s.", e.Type)
-		}
+	switch {
+	case e.Type != standard && username != "":
+		return e, eksapi.InvalidParameter.Errorf("A username cannot be set for an access entry of type %s.", e.Type)
+	case e.Type != standard && len(groups) > 0:
+		return e, eksapi.InvalidParameter.Errorf("kubernetesGroups cannot be set for an access entry of type %s.", e.Type)
+	case e.Type != standard:
 		return e, nil
 	}
+	e.Username, e.Groups = cmp.Or(username, e.Type.defaultUsername(e.PrincipalARN)), asSet(groups)
+	var err error
+	if username != "" {
+		err = checkUsername(username)
+	}
 	for _, group := range groups {
-		if err := checkName("kubernetes group name", group); err != nil {
-			return e, err
-		}
+		err = cmp.Or(err, checkName("kubernetes group name", group))
 	}
-	if groups != nil {
-		e.Groups = asSet(groups)
-	}
-	return e, nil
+	return e, err
 }
 
 func checkUsername(username string) error {

@@ -55,11 +55,12 @@ func TestAnEntrysLife(t *testing.T) {
 
 	renamed, err := r.eks.UpdateAccessEntry(ctx, &ekssdk.UpdateAccessEntryInput{ClusterName: demo, PrincipalArn: principal, Username: new("dev:{{SessionName}}")})
 	must(t, err)
-	wantList(t, renamed.AccessEntry.KubernetesGroups, "a", "b")
-	r.done(r.eks.UpdateAccessEntry(ctx, &ekssdk.UpdateAccessEntryInput{ClusterName: demo, PrincipalArn: principal, KubernetesGroups: []string{}}))
+	wantList(t, e.KubernetesGroups, "a", "b")
+	wantList(t, append(renamed.AccessEntry.KubernetesGroups, *renamed.AccessEntry.Username), "dev:{{SessionName}}")
+	r.done(r.eks.UpdateAccessEntry(ctx, &ekssdk.UpdateAccessEntryInput{ClusterName: demo, PrincipalArn: principal, KubernetesGroups: []string{"c"}}))
 	described, err := r.eks.DescribeAccessEntry(ctx, &ekssdk.DescribeAccessEntryInput{ClusterName: demo, PrincipalArn: principal})
 	must(t, err)
-	wantList(t, append(described.AccessEntry.KubernetesGroups, *described.AccessEntry.Username), "dev:{{SessionName}}")
+	wantList(t, append(described.AccessEntry.KubernetesGroups, *described.AccessEntry.Username), "c", *e.Username)
 
 	r.grant(*principal, accesspolicy.View)
 	r.done(r.eks.DeleteAccessEntry(ctx, &ekssdk.DeleteAccessEntryInput{ClusterName: demo, PrincipalArn: principal}))
@@ -127,10 +128,29 @@ func TestNodeTypesFixTheUser(t *testing.T) {
 		must(t, err)
 		e := out.AccessEntry
 		wantList(t, append([]string{*e.Username}, e.KubernetesGroups...), strings.Fields(want)...)
-		r.done(r.eks.UpdateAccessEntry(t.Context(), &ekssdk.UpdateAccessEntryInput{
-			ClusterName: demo, PrincipalArn: e.PrincipalArn, Username: e.Username, KubernetesGroups: e.KubernetesGroups,
-		}))
+		update := &ekssdk.UpdateAccessEntryInput{ClusterName: demo, PrincipalArn: e.PrincipalArn}
+		same, err := r.eks.UpdateAccessEntry(t.Context(), update)
+		must(t, err)
+		wantList(t, append([]string{*same.AccessEntry.Username}, same.AccessEntry.KubernetesGroups...), strings.Fields(want)...)
+		update.Username = e.Username
+		_, err = r.eks.UpdateAccessEntry(t.Context(), update)
+		gatewaytest.Refused(t, err, "InvalidParameterException", "username cannot be set")
 	}
+}
+
+func TestARenamedUserHasOneEntry(t *testing.T) {
+	r := newRig(t, cluster.API)
+	token := r.token(r.User(t, "alice", ""))
+	r.admit(userARN("alice"), "ops")
+	r.done(iamsdk.NewFromConfig(r.Root(t)).UpdateUser(t.Context(), &iamsdk.UpdateUserInput{UserName: new("alice"), NewUserName: new("alicia")}))
+	wantList(t, r.login(token).Groups, "ops")
+	_, err := r.eks.CreateAccessEntry(t.Context(), &createInput{ClusterName: demo, PrincipalArn: new(userARN("alicia"))})
+	gatewaytest.Refused(t, err, "ResourceInUseException", userARN("alice"))
+
+	r.done(r.eks.DeleteAccessEntry(t.Context(), &ekssdk.DeleteAccessEntryInput{ClusterName: demo, PrincipalArn: new(userARN("alice"))}))
+	r.turnedAway(token, "no access entry for "+userARN("alicia"))
+	r.admit(userARN("alicia"))
+	wantList(t, r.login(token).Groups)
 }
 
 func TestClientTokensAndTheQuota(t *testing.T) {

@@ -66,7 +66,7 @@ func refusedKey(accessKeyID string, err error) error {
 // identifyByEntry returns an identity with no entry if the principal has none that counts.
 func (s *Service) identifyByEntry(tx *store.Tx, cl cluster.Cluster, p api.Principal) (identity, error) {
 	id := identity{principal: p}
-	e, err := entries.One(tx, "WHERE cluster_id = $1 AND principal_id = $2", cl.ID, p.EntityID)
+	e, err := entryByID(tx, cl.ID, p.EntityID)
 	if errors.Is(err, store.ErrNotFound) {
 		return id, nil
 	}
