@@ -3,6 +3,7 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"log/slog"
@@ -66,8 +67,10 @@ type Config struct {
 	Clients   Clients
 	// OwnHost reports whether a URL's host, with its port if it has one, is this server.
 	OwnHost func(host string) bool
-	// HTTP reaches OIDC issuers. If it is nil, the system's trust store is used.
-	HTTP *http.Client
+	// Transport reaches OIDC issuers. If it is nil, the system's trust store and proxy are used.
+	Transport http.RoundTripper
+	// Offline keeps it from any issuer but one on this host's loopback.
+	Offline bool
 }
 
 // Service is the access to every cluster. It is safe for concurrent use.
@@ -80,7 +83,11 @@ type Service struct {
 
 // New makes the service. The caller should call Run.
 func New(config Config) *Service {
-	s := &Service{config: config, keys: idtoken.NewKeys(config.HTTP), denials: denial.NewLog(config.Journal.Queue)}
+	transport := cmp.Or(config.Transport, http.DefaultTransport)
+	if config.Offline {
+		transport = idtoken.LoopbackOnly{Next: transport}
+	}
+	s := &Service{config: config, keys: idtoken.NewKeys(&http.Client{Transport: transport}), denials: denial.NewLog(config.Journal.Queue)}
 	s.awsAuth = awsauth.NewReader(s.readAWSAuth)
 	return s
 }

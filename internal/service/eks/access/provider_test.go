@@ -26,6 +26,15 @@ func (r *rig) providerInput() *ekssdk.AssociateIdentityProviderConfigInput {
 	}}
 }
 
+func TestAnOutsideProviderIsNotContactedOffline(t *testing.T) {
+	const outside = "https://idp.test"
+	r := newRig(t, cluster.API)
+	in := r.providerInput()
+	in.Oidc.IssuerUrl = new(outside)
+	r.done(r.eks.AssociateIdentityProviderConfig(t.Context(), in))
+	r.turnedAway(r.issuer.Token(idtokentest.Claims{"iss": outside}), "--offline")
+}
+
 func TestAProvidersLife(t *testing.T) {
 	r, ctx := newRig(t, cluster.ConfigMap), t.Context()
 	token := r.issuer.Token(idtokentest.Claims{"groups": []string{"ops", "system:masters"}})

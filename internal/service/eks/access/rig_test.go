@@ -67,7 +67,7 @@ func newRig(t testing.TB, mode cluster.AuthenticationMode) *rig {
 	r.Server = iamtest.New(t, reconcile.Schema, eksapi.Schema, cluster.Schema, Schema)
 	r.service = New(Config{
 		DB: r.DB, Clock: r.Clock, Log: r.Log, Journal: r.Journal, IAM: r.IAM, Instances: r.instances, Clients: r.kube,
-		OwnHost: func(string) bool { return false }, HTTP: r.issuer.Client(),
+		OwnHost: func(string) bool { return false }, Transport: r.issuer.Client().Transport, Offline: true,
 	})
 	r.Serve(t, eks.API(r.service))
 	r.eks = ekssdk.NewFromConfig(r.Root(t))
