@@ -77,7 +77,8 @@ func explainUngranted(cl cluster.Cluster, id identity, r accesspolicy.Request) s
 	text = append(text, "No RBAC binding of that user or its groups allows it.")
 	if r.Verb == "escalate" || r.Verb == "bind" {
 		text = append(text, "Kubernetes asks this before each change to RBAC. Without it, the change goes through only if it grants "+
-			"no more than the user's own RBAC bindings allow; access policies do not count.")
+			"no more than the user's own RBAC bindings allow; access policies do not count.",
+			"Slipway does not hear how that check ended. If the change went through, nothing was refused.")
 	}
 	return lines(append(text, grantRemedy(cl, id, r)...)...)
 }
