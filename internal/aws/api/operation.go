@@ -37,7 +37,8 @@ type Operation struct {
 
 	// Run takes a pointer to an InType and returns a pointer to an OutType.
 	Run func(c *Call, in any) (any, error)
-	// Prepare and Pending are nil unless WithPrepare and WithPending set them.
+	// Permit, Prepare and Pending are nil unless WithPermit, WithPrepare and WithPending set them.
+	Permit  func(c *Call, in any) error
 	Prepare func(ctx context.Context, in any) error
 	Pending func(out any) bool
 }
@@ -82,6 +83,13 @@ type Preparer func(ctx context.Context, in any) error
 // Prepare adapts a function of the operation's input.
 func Prepare[In any](prepare func(context.Context, *In) error) Preparer {
 	return func(ctx context.Context, in any) error { return prepare(ctx, in.(*In)) }
+}
+
+// WithPermit adds a read-only check that must pass before the operation's Prepare runs, so that a caller
+// without permission cannot make the server contact anyone. The command still authorizes for itself.
+func WithPermit[In any](o Operation, permit func(*Call, In) error) Operation {
+	o.Permit = func(c *Call, in any) error { return permit(c, *in.(*In)) }
+	return o
 }
 
 // WithPending says which of a read's outputs show a resource that is still changing. The gateway

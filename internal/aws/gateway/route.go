@@ -63,10 +63,23 @@ func (x *exchange) decode() (any, error) {
 		return in, nil
 	}
 	// Preparing may reach the network, which a forged request must not cause.
-	if err := x.onceAuthenticated(nil); err != nil {
+	if err := x.permit(in); err != nil {
 		return nil, err
 	}
 	return in, x.operation.Prepare(x.http.Context(), in)
+}
+
+func (x *exchange) permit(in any) error {
+	if x.operation.Permit == nil {
+		return x.onceAuthenticated(nil)
+	}
+	return x.config.DB.Read(x.http.Context(), func(tx *store.Tx) error {
+		c, err := x.begin(tx)
+		if err != nil {
+			return err
+		}
+		return x.operation.Permit(c, in)
+	})
 }
 
 // onceAuthenticated returns err if the signature holds, and otherwise why it does not.

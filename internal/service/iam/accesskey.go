@@ -72,17 +72,12 @@ func (s *Service) createAccessKey(c *api.Call, in userOrSelf) (out createAccessK
 	return out, accessKeys.Insert(c.Tx, key)
 }
 
-type listAccessKeysInput struct {
-	userOrSelf
-	pageInput
-}
-
 type listAccessKeysOutput struct {
 	pageOutput
 	AccessKeyMetadata []keyView
 }
 
-func (s *Service) listAccessKeys(c *api.Call, in listAccessKeysInput) (out listAccessKeysOutput, err error) {
+func (s *Service) listAccessKeys(c *api.Call, in userListInput) (out listAccessKeysOutput, err error) {
 	owner, err := s.findUserOrSelf(c, "ListAccessKeys", in.userOrSelf)
 	if err != nil {
 		return out, err

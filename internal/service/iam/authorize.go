@@ -97,12 +97,19 @@ func setOrigin(context *policy.Context, origin api.Origin) {
 func barSessions(op api.Operation) api.Operation {
 	run := op.Run
 	op.Run = func(c *api.Call, in any) (any, error) {
-		if !IsTemporary(c.Caller.AccessKeyID) || c.Caller.Kind == api.AssumedRole {
-			return run(c, in)
+		if err := refuseSessions(c); err != nil {
+			return nil, err
 		}
-		c.NeedsNoPermission()
-		return nil, unknownKey(c.Caller.AccessKeyID, "came from GetSessionToken without MFA or from GetFederationToken, and such credentials "+
-			"cannot call IAM. Use the long-term key, or assume a role")
+		return run(c, in)
 	}
 	return op
+}
+
+func refuseSessions(c *api.Call) error {
+	if !IsTemporary(c.Caller.AccessKeyID) || c.Caller.Kind == api.AssumedRole {
+		return nil
+	}
+	c.NeedsNoPermission()
+	return unknownKey(c.Caller.AccessKeyID, "came from GetSessionToken without MFA or from GetFederationToken, and such credentials "+
+		"cannot call IAM. Use the long-term key, or assume a role")
 }

@@ -95,6 +95,15 @@ func stamp(c *api.Call) time.Time { return c.Now.Truncate(time.Second) }
 
 // create stores a new entity with its tags, if the caller may.
 func create(c *api.Call, e entity, tags []param.Tag, keys ...api.Key) (entity, error) {
+	e, err := authorizeCreate(c, e, tags, keys...)
+	if err != nil {
+		return entity{}, err
+	}
+	return e, insert(c.Tx, e)
+}
+
+// authorizeCreate returns the entity with its tags, if the caller may create it so.
+func authorizeCreate(c *api.Call, e entity, tags []param.Tag, keys ...api.Key) (entity, error) {
 	var err error
 	if e.Tags, err = param.TagMap(tags, invalidInput); err != nil {
 		return entity{}, err
@@ -108,7 +117,7 @@ func create(c *api.Call, e entity, tags []param.Tag, keys ...api.Key) (entity, e
 			return entity{}, err
 		}
 	}
-	return e, insert(c.Tx, e)
+	return e, nil
 }
 
 func insert(tx *store.Tx, e entity) error {

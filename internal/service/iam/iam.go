@@ -24,7 +24,7 @@ var Schema = store.Schema{Name: "iam", Files: migrations}
 // Thumbprinter supplies the thumbprint of an OpenID Connect provider that is created without one.
 type Thumbprinter interface {
 	// Thumbprint returns the SHA-1, in hexadecimal, of the top certificate that the issuer serves.
-	// It is called outside any transaction, once the caller is authenticated but before it is authorized.
+	// It is called outside any transaction, and only for a caller who may create the provider.
 	Thumbprint(ctx context.Context, issuer string) (string, error)
 }
 

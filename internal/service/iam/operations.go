@@ -11,7 +11,8 @@ import (
 
 // API is IAM for the gateway.
 func (s *Service) API() api.Service {
-	operations := slices.Concat(s.userOperations(), s.groupOperations(), s.roleOperations(), s.policyOperations(), s.profileOperations(), s.providerOperations())
+	operations := slices.Concat(s.userOperations(), s.groupOperations(), s.roleOperations(), s.policyOperations(), s.profileOperations(),
+		s.providerOperations(), s.absentOperations())
 	for i, op := range operations {
 		operations[i] = barSessions(op)
 	}
@@ -127,9 +128,9 @@ func (s *Service) profileOperations() []api.Operation {
 }
 
 func (s *Service) providerOperations() []api.Operation {
+	create := api.Write(schemas.CreateOpenIDConnectProvider, schemas.CreateOpenIDConnectProviderRequest, schemas.CreateOpenIDConnectProviderResponse, s.createProvider)
 	return []api.Operation{
-		api.Write(schemas.CreateOpenIDConnectProvider, schemas.CreateOpenIDConnectProviderRequest, schemas.CreateOpenIDConnectProviderResponse, s.createProvider).
-			WithPrepare(api.Prepare(s.fetchThumbprint)),
+		api.WithPermit(create.WithPrepare(api.Prepare(s.fetchThumbprint)), permitProvider),
 		api.Read(schemas.GetOpenIDConnectProvider, schemas.GetOpenIDConnectProviderRequest, schemas.GetOpenIDConnectProviderResponse, s.getProvider),
 		api.Write(schemas.DeleteOpenIDConnectProvider, schemas.DeleteOpenIDConnectProviderRequest, nil, deleteEntity[providerRef](s)),
 		api.Read(schemas.ListOpenIDConnectProviders, schemas.ListOpenIDConnectProvidersRequest, schemas.ListOpenIDConnectProvidersResponse, listProviders),

@@ -84,7 +84,7 @@ type createProviderInput struct {
 	ThumbprintList []string
 	Tags           []param.Tag
 
-	// Unreachable is why no thumbprint could be fetched. Only an authorized caller is told.
+	// Unreachable is why no thumbprint could be fetched. A provider that exists is reported first.
 	Unreachable error `wire:"-"`
 }
 
@@ -99,8 +99,28 @@ func checkIssuer(issuer string) error {
 	return nil
 }
 
+// authorized returns the provider's entity, not yet stored, if the caller may create it.
+func (in createProviderInput) authorized(c *api.Call) (entity, error) {
+	if err := checkIssuer(in.URL); err != nil {
+		return entity{}, err
+	}
+	e, err := newEntity(c, providerKind, "/", strings.TrimPrefix(in.URL, https))
+	if err != nil {
+		return entity{}, err
+	}
+	return authorizeCreate(c, e, in.Tags)
+}
+
+func permitProvider(c *api.Call, in createProviderInput) error {
+	if err := refuseSessions(c); err != nil {
+		return err
+	}
+	_, err := in.authorized(c)
+	return err
+}
+
 func (s *Service) fetchThumbprint(ctx context.Context, in *createProviderInput) error {
-	if len(in.ThumbprintList) == 0 && s.config.Thumbprinter != nil && checkIssuer(in.URL) == nil {
+	if len(in.ThumbprintList) == 0 && s.config.Thumbprinter != nil {
 		in.ThumbprintList = make([]string, 1)
 		in.ThumbprintList[0], in.Unreachable = s.config.Thumbprinter.Thumbprint(ctx, in.URL)
 	}
@@ -113,15 +133,12 @@ type createProviderOutput struct {
 }
 
 func (s *Service) createProvider(c *api.Call, in createProviderInput) (out createProviderOutput, err error) {
-	if err := checkIssuer(in.URL); err != nil {
-		return out, err
-	}
-	e, err := newEntity(c, providerKind, "/", strings.TrimPrefix(in.URL, https))
+	e, err := in.authorized(c)
 	if err != nil {
 		return out, err
 	}
 	e.Folded = strings.ToLower(s.providerNames(e.Name)[0])
-	switch e, err = create(c, e, in.Tags); {
+	switch err := insert(c.Tx, e); {
 	case err != nil:
 		return out, err
 	case in.Unreachable != nil:

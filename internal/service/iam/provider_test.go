@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	sdk "github.com/aws/aws-sdk-go-v2/service/iam"
@@ -66,5 +67,22 @@ func TestAnOwnIssuerIsOneProviderWithOrWithoutItsPort(t *testing.T) {
 
 	unreachable := &sdk.CreateOpenIDConnectProviderInput{Url: str("https://slipway.test:1/id/A")}
 	refused(t, errOf(root.CreateOpenIDConnectProvider(ctx, unreachable)), "OpenIdIdpCommunicationError", "connection refused")
-	refused(t, errOf(sdk.NewFromConfig(s.User(t, "nobody", "")).CreateOpenIDConnectProvider(ctx, unreachable)), "AccessDenied")
+}
+
+type countedFetches struct{ atomic.Int32 }
+
+func (n *countedFetches) Thumbprint(context.Context, string) (string, error) {
+	n.Add(1)
+	return thumbprint, nil
+}
+
+func TestOnlyAnAuthorizedCallerMakesTheServerContactAnIssuer(t *testing.T) {
+	s, fetches := iamtest.New(t), &countedFetches{}
+	s.IAM = iam.New(iam.Config{Thumbprinter: fetches})
+	s.Serve(t)
+	in := &sdk.CreateOpenIDConnectProviderInput{Url: str("https://idp.test")}
+	refused(t, errOf(sdk.NewFromConfig(s.User(t, "nobody", "")).CreateOpenIDConnectProvider(t.Context(), in)), "AccessDenied")
+	equal(t, fetches.Load(), 0)
+	must(sdk.NewFromConfig(s.User(t, "maker", iamtest.Allowing("iam:CreateOpenIDConnectProvider"))).CreateOpenIDConnectProvider(t.Context(), in))
+	equal(t, fetches.Load(), 1)
 }
