@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"strconv"
 	"testing"
 	"time"
 
@@ -39,7 +40,7 @@ func listenAt(t *testing.T, address netip.Addr) error {
 		return err
 	}
 	for _, port := range probePorts {
-		l, err := net.Listen("tcp4", fmt.Sprintf("%s:%d", address, port))
+		l, err := net.Listen("tcp4", net.JoinHostPort(address.String(), strconv.Itoa(port)))
 		if err != nil {
 			return err
 		}
@@ -91,7 +92,7 @@ func (l *lab) connects(f topology.Flow, expected bool) bool {
 		dialer.Timeout = 20 * time.Second
 	}
 	return inside(l.namespaces[f.From], func() error {
-		conn, err := dialer.Dial("tcp4", fmt.Sprintf("%s:%d", f.To, f.Port))
+		conn, err := dialer.Dial("tcp4", net.JoinHostPort(f.To.String(), strconv.Itoa(f.Port)))
 		if err == nil {
 			_ = conn.Close()
 		}

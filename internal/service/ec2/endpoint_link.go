@@ -99,7 +99,7 @@ func (e vpcEndpoint) linkTables(c *api.Call, ids []string) error {
 
 // linkSubnets keeps the interfaces, and so the addresses, of the subnets that stay.
 func (e *vpcEndpoint) linkSubnets(c *api.Call, subnetIDs, groupIDs []string) (err error) {
-	if e.GroupIDs, err = interfaceGroups(c, Subnet{ID: "of the endpoint", VPCID: e.VPCID}, groupIDs); err != nil {
+	if e.GroupIDs, err = interfaceGroups(c, e.VPCID, "endpoint "+e.ID, groupIDs); err != nil {
 		return err
 	}
 	if err := e.checkSubnets(c, subnetIDs); err != nil {

@@ -76,7 +76,7 @@ func (*Service) SetManagedInterfaceGroups(c *api.Call, id string, groupIDs []str
 }
 
 func setInterfaceGroups(c *api.Call, i Interface, groupIDs []string) (err error) {
-	if i.GroupIDs, err = interfaceGroups(c, Subnet{ID: i.SubnetID, VPCID: i.VPCID}, groupIDs); err != nil {
+	if i.GroupIDs, err = interfaceGroups(c, i.VPCID, "subnet "+i.SubnetID, groupIDs); err != nil {
 		return err
 	}
 	publish(c.Tx, i.VPCID)
@@ -100,7 +100,7 @@ func addInterface(c *api.Call, i Interface, secondary int) (Interface, error) {
 		return Interface{}, err
 	}
 	if i.Type = cmp.Or(i.Type, plainInterface); i.Type != natInterface {
-		if i.GroupIDs, err = interfaceGroups(c, subnet, i.GroupIDs); err != nil {
+		if i.GroupIDs, err = interfaceGroups(c, subnet.VPCID, "subnet "+subnet.ID, i.GroupIDs); err != nil {
 			return Interface{}, err
 		}
 	}
@@ -123,9 +123,9 @@ func addInterface(c *api.Call, i Interface, secondary int) (Interface, error) {
 }
 
 // interfaceGroups checks the groups that a new interface asks for, and returns those that it gets.
-func interfaceGroups(c *api.Call, subnet Subnet, ids []string) ([]string, error) {
+func interfaceGroups(c *api.Call, vpcID, place string, ids []string) ([]string, error) {
 	if len(ids) == 0 {
-		g, err := groupNamed(c, subnet.VPCID, defaultGroupName)
+		g, err := groupNamed(c, vpcID, defaultGroupName)
 		return []string{g.ID}, err
 	}
 	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
@@ -134,8 +134,8 @@ func interfaceGroups(c *api.Call, subnet Subnet, ids []string) ([]string, error)
 		if err != nil {
 			return nil, err
 		}
-		if g.VPCID != subnet.VPCID {
-			return nil, GroupNotFound.Errorf("Security group %s and subnet %s belong to different networks.", id, subnet.ID)
+		if g.VPCID != vpcID {
+			return nil, GroupNotFound.Errorf("Security group %s and %s belong to different networks.", id, place)
 		}
 	}
 	return ids, interfaceGroupQuota.Check(c.Tx, len(ids), code("SecurityGroupsPerInterfaceLimitExceeded"))
