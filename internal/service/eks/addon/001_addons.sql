@@ -16,6 +16,7 @@ CREATE TABLE eks_addons (
     next_config     TEXT NOT NULL,
     next_role_arn   TEXT NOT NULL,
     next_manifest   BLOB NOT NULL,
+    role_changes    BLOB NOT NULL,
     update_id       TEXT NOT NULL,
     resolve         TEXT NOT NULL,
     prior_status    TEXT NOT NULL,

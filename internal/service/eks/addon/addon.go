@@ -95,6 +95,9 @@ type addon struct {
 	UpdateID     string `db:"update_id"`
 	PriorStatus  Status `db:"prior_status"`
 
+	// RoleChanges is what the running update did to the associations, which its new pods need at once.
+	RoleChanges []byte `db:"role_changes"`
+
 	Resolve   Resolution `db:"resolve"`
 	Status    Status     `db:"status"`
 	Step      step       `db:"step"`

@@ -23,6 +23,7 @@ const sweepKey = "(retired)"
 type reconciler struct {
 	*executor.Executor
 	clock   *clock.Clock
+	roles   Associations
 	cluster *apply.Cluster
 	watches *watches
 	stamped sync.Map // the ids of the add-ons whose objects carry this epoch
@@ -30,7 +31,7 @@ type reconciler struct {
 
 // Task delivers and repairs a cluster's add-ons until ctx ends. It is an executor.Task for a serving cluster.
 func (s *Service) Task(ctx context.Context, e *executor.Executor) {
-	r := &reconciler{Executor: e, clock: s.config.Clock, cluster: apply.New(e.Kube, e.Epoch)}
+	r := &reconciler{Executor: e, clock: s.config.Clock, roles: s.config.Associations, cluster: apply.New(e.Kube, e.Epoch)}
 	controller := reconcile.New(reconcile.Config{
 		Name: "addon", DB: e.DB, Log: e.Log, Reconcile: r.reconcile, Topics: []store.Topic{changedIn(e.ClusterID)},
 		Keys: func(tx *store.Tx) ([]string, error) {
@@ -70,7 +71,7 @@ func (r *reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 	now := r.clock.Now()
 	v := decide(p.addon, p.outcome, now)
 	if changed := !reflect.DeepEqual(v.addon, p.addon); changed || v.gone || len(p.handovers) > 0 {
-		return 0, r.Write(ctx, func(tx *store.Tx) error { return report(tx, p, v) })
+		return 0, r.Write(ctx, func(tx *store.Tx) error { return report(tx, r.roles, p, v) })
 	}
 	if permanent(p.err) {
 		// It is in the add-on's health already, and the next change or the safety net tries again.
@@ -80,7 +81,7 @@ func (r *reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 }
 
 // report stores a verdict, unless a command has overtaken the row that it was reached on.
-func report(tx *store.Tx, p pass, v verdict) error {
+func report(tx *store.Tx, roles Associations, p pass, v verdict) error {
 	a := v.addon
 	current, err := addons.Get(tx, a.ID)
 	if errors.Is(err, store.ErrNotFound) || err == nil && current.Generation != a.Generation {
@@ -99,6 +100,9 @@ func report(tx *store.Tx, p pass, v verdict) error {
 		if err := record(tx, a.ClusterID, a.Name, h.refs, h.to); err != nil {
 			return err
 		}
+	}
+	if a, err = settleRoles(tx, roles, v); err != nil {
+		return err
 	}
 	if v.ended != "" {
 		if err := eksapi.FinishUpdate(tx, v.ended, v.failure); err != nil {

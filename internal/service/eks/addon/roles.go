@@ -26,7 +26,8 @@ const (
 // Associations keeps the Pod Identity associations that add-ons own. *podidentity.Service is one, and documents the methods.
 type Associations interface {
 	Owned(tx *store.Tx, cl cluster.Cluster, ownerARN string) ([]podidentity.Binding, error)
-	SetOwned(c *api.Call, cl cluster.Cluster, ownerARN string, wanted []podidentity.Binding) error
+	SetOwned(c *api.Call, cl cluster.Cluster, ownerARN string, wanted []podidentity.Binding) ([]byte, error)
+	Undo(tx *store.Tx, clusterID string, record []byte) error
 	Release(tx *store.Tx, cl cluster.Cluster, ownerARN string) error
 }
 
@@ -36,38 +37,54 @@ type PodRole struct {
 	RoleARN        string `json:"roleArn"        wire:",required"`
 }
 
-// giveRoles makes the associations that a request asks for, and returns the manifest with the add-on's roles in it.
-func (s *Service) giveRoles(c *api.Call, cl cluster.Cluster, a addon, in UpdateInput, roleARN string, manifest []byte) ([]byte, error) {
+// giveRoles makes the associations that a request asks for, and returns the manifest with the add-on's roles in it,
+// and a record of what it changed.
+func (s *Service) giveRoles(c *api.Call, cl cluster.Cluster, a addon, in UpdateInput, roleARN string, manifest []byte) (marked, changes []byte, err error) {
 	var objects []*apply.Object
 	if err := json.Unmarshal(manifest, &objects); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	accounts := slices.DeleteFunc(slices.Clone(objects), func(o *apply.Object) bool { return o.GetKind() != "ServiceAccount" })
 	if in.ServiceAccountRoleARN != nil && roleARN != "" {
 		if len(accounts) == 0 {
-			return nil, eksapi.InvalidParameter.Errorf("serviceAccountRoleArn cannot be used with %s, which has no service account.", a.Name)
+			return nil, nil, eksapi.InvalidParameter.Errorf("serviceAccountRoleArn cannot be used with %s, which has no service account.", a.Name)
 		}
 		if err := eksapi.PassRole(c, "serviceAccountRoleArn", roleARN, eksapi.ServicePrincipal); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	if in.PodIdentityAssociations != nil {
 		wanted, err := bindingsOf(a.Name, in.PodIdentityAssociations, accounts)
 		if err == nil {
-			err = s.config.Associations.SetOwned(c, cl, a.ARN, wanted)
+			changes, err = s.config.Associations.SetOwned(c, cl, a.ARN, wanted)
 		}
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	owned, err := s.config.Associations.Owned(c.Tx, cl, a.ARN)
 	if err != nil || roleARN == "" && len(owned) == 0 {
-		return manifest, err
+		return manifest, changes, err
 	}
 	if err := markRoles(objects, roleARN, owned); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return json.Marshal(objects)
+	marked, err = json.Marshal(objects)
+	return marked, changes, err
+}
+
+// settleRoles takes back an update's changes to the associations as soon as it has failed,
+// which is before the rollback makes its pods.
+func settleRoles(tx *store.Tx, associations Associations, v verdict) (addon, error) {
+	a, failed := v.addon, v.addon.Step == reverting || v.failure != nil
+	changes := a.RoleChanges
+	if failed || v.ended != "" {
+		a.RoleChanges = nil
+	}
+	if !failed || len(changes) == 0 {
+		return a, nil
+	}
+	return a, associations.Undo(tx, a.ClusterID, changes)
 }
 
 func bindingsOf(addonName string, roles []PodRole, accounts []*apply.Object) (bindings []podidentity.Binding, err error) {
@@ -129,5 +146,6 @@ func (s *Service) dropAssociations(c *api.Call, cl cluster.Cluster, a addon, pre
 	if preserve {
 		return s.config.Associations.Release(c.Tx, cl, a.ARN)
 	}
-	return s.config.Associations.SetOwned(c, cl, a.ARN, nil)
+	_, err := s.config.Associations.SetOwned(c, cl, a.ARN, nil)
+	return err
 }

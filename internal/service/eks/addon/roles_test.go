@@ -1,6 +1,7 @@
 package addon
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -76,4 +77,42 @@ func TestOwnedAssociations(t *testing.T) {
 			t.Errorf("with preserve %t, %+v are left", preserve, all)
 		}
 	}
+}
+
+func TestAFailedUpdateGivesTheAssociationsBack(t *testing.T) {
+	r := newRig(t)
+	r.createCoreDNS()
+	trust := iamtest.Trusting("Service", "pods.eks.amazonaws.com")
+	first := []types.AddonPodIdentityAssociations{{ServiceAccount: coredns, RoleArn: new(r.Role(t, "first", trust))}}
+	second := []types.AddonPodIdentityAssociations{{ServiceAccount: coredns, RoleArn: new(r.Role(t, "second", trust))}}
+	state := func() (text string) {
+		for _, a := range r.associations() {
+			out, err := r.eks.DescribePodIdentityAssociation(t.Context(), &sdk.DescribePodIdentityAssociationInput{ClusterName: demo, AssociationId: a.AssociationId})
+			check(t, err)
+			text += fmt.Sprint(*a.AssociationArn, *a.OwnerArn, *out.Association.RoleArn, out.Association.Tags)
+		}
+		return text
+	}
+	// fail plays each script in turn, and wants the old associations after every one.
+	fail := func(roles []types.AddonPodIdentityAssociations, scripts ...string) {
+		t.Helper()
+		before := state()
+		_, err := r.eks.UpdateAddon(t.Context(), &sdk.UpdateAddonInput{ClusterName: demo, AddonName: coredns, PodIdentityAssociations: roles})
+		check(t, err)
+		if state() == before {
+			t.Fatal("the update changed nothing")
+		}
+		for _, script := range scripts {
+			check(t, r.report(r.row(), script))
+			if got := state(); got != before {
+				t.Fatalf("after %q the associations are %q, not %q", script, got, before)
+			}
+		}
+	}
+	fail(first, "conflict")
+	r.updateCoreDNS(sdk.UpdateAddonInput{PodIdentityAssociations: first})
+	_, err := r.eks.TagResource(t.Context(), &sdk.TagResourceInput{ResourceArn: r.associations()[0].AssociationArn, Tags: map[string]string{"team": "net"}})
+	check(t, err)
+	fail(second, "ok ok crashing", "ok ok")
+	fail([]types.AddonPodIdentityAssociations{}, "ok ok crashing", "ok ok")
 }

@@ -65,7 +65,9 @@ func (r rig) row() addon {
 }
 
 func (r rig) report(from addon, script string) error {
-	return r.DB.Write(r.t.Context(), func(tx *store.Tx) error { return report(tx, pass{addon: from}, play(from, script)) })
+	return r.DB.Write(r.t.Context(), func(tx *store.Tx) error {
+		return report(tx, podidentity.New(podidentity.Config{}), pass{addon: from}, play(from, script))
+	})
 }
 
 func (r rig) createCoreDNS() *types.Addon {

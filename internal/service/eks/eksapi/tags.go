@@ -53,6 +53,11 @@ func AddResource(c *api.Call, clusterID, arn string, tags map[string]string) err
 // RemoveResource forgets a deleted resource's tags.
 func RemoveResource(tx *store.Tx, arn string) error { return tagged.Delete(tx, arn) }
 
+// RestoreResource brings back a removed resource with the tags that it had.
+func RestoreResource(tx *store.Tx, scope api.Scope, clusterID, arn string, tags map[string]string) error {
+	return tagged.Insert(tx, tagRow{arn, scope, clusterID, tags})
+}
+
 // Tags returns a resource's tags. The map is never nil.
 func Tags(tx *store.Tx, arn string) (map[string]string, error) {
 	row, err := tagged.Get(tx, arn)

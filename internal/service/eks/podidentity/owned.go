@@ -1,6 +1,7 @@
 package podidentity
 
 import (
+	"encoding/json"
 	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
@@ -28,31 +29,51 @@ func (*Service) Owned(tx *store.Tx, cl cluster.Cluster, ownerARN string) (bindin
 	return bindings, err
 }
 
-// SetOwned makes an add-on's associations exactly these. The caller needs the permissions
-// for each one that it makes or changes, as if it had done so itself.
-func (s *Service) SetOwned(c *api.Call, cl cluster.Cluster, ownerARN string, wanted []Binding) error {
+// SetOwned makes an add-on's associations exactly these, and returns a record for Undo. The caller
+// needs the permissions for each one that it makes or changes, as if it had done so itself.
+func (s *Service) SetOwned(c *api.Call, cl cluster.Cluster, ownerARN string, wanted []Binding) ([]byte, error) {
 	owned, err := ownedBy(c.Tx, cl, ownerARN)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	var changes []change
 	for _, b := range wanted {
-		i := slices.IndexFunc(owned, func(a association) bool { return a.Namespace == b.Namespace && a.ServiceAccount == b.ServiceAccount })
-		if i >= 0 {
-			_, err = s.UpdateAssociation(c, UpdateInput{Ref: Ref{cl.Name, owned[i].ID}, RoleARN: b.RoleARN})
+		var before *association
+		if i := slices.IndexFunc(owned, func(a association) bool { return a.Namespace == b.Namespace && a.ServiceAccount == b.ServiceAccount }); i >= 0 {
+			before = new(owned[i])
 			owned = slices.Delete(owned, i, i+1)
-		} else if err = eksapi.Authorize(c, "eks:CreatePodIdentityAssociation", cl.ARN()); err == nil {
-			_, err = s.add(c, cl, association{Namespace: b.Namespace, ServiceAccount: b.ServiceAccount, RoleARN: b.RoleARN, OwnerARN: ownerARN}, nil)
 		}
+		after, err := s.bind(c, cl, ownerARN, b, before)
 		if err != nil {
-			return err
+			return nil, err
 		}
+		changes = append(changes, change{Before: before, After: &after})
 	}
 	for _, a := range owned {
-		if err := remove(c.Tx, cl, a); err != nil {
-			return err
+		tags, err := eksapi.Tags(c.Tx, a.arn(cl))
+		if err != nil {
+			return nil, err
 		}
+		if err := remove(c.Tx, cl, a); err != nil {
+			return nil, err
+		}
+		changes = append(changes, change{Before: &a, Tags: tags})
 	}
-	return nil
+	return json.Marshal(changes)
+}
+
+// bind changes the role of an association, or makes one if existing is nil.
+func (s *Service) bind(c *api.Call, cl cluster.Cluster, ownerARN string, b Binding, existing *association) (association, error) {
+	if existing != nil {
+		if err := eksapi.Authorize(c, "eks:UpdatePodIdentityAssociation", existing.arn(cl)); err != nil {
+			return association{}, err
+		}
+		return s.update(c, cl, *existing, UpdateInput{RoleARN: b.RoleARN})
+	}
+	if err := eksapi.Authorize(c, "eks:CreatePodIdentityAssociation", cl.ARN()); err != nil {
+		return association{}, err
+	}
+	return s.add(c, cl, association{Namespace: b.Namespace, ServiceAccount: b.ServiceAccount, RoleARN: b.RoleARN, OwnerARN: ownerARN}, nil)
 }
 
 // Release leaves an add-on's associations to the user.
