@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/opencontainers/go-digest"
 	"golang.org/x/net/http/httpproxy"
@@ -54,6 +55,9 @@ type Cache struct {
 const (
 	publicDir  = "public"
 	privateDir = "private"
+
+	// maxEmptyShelves bounds what logins that have fetched nothing leave behind. Any pod can make up new ones.
+	maxEmptyShelves = 64
 )
 
 // Open reads the lists of cached images. The caller must call Close.
@@ -134,14 +138,19 @@ func (c *Cache) begin(s Source) (p pull, err error) {
 func (c *Cache) privateShelf(fingerprint string) (*shelf, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if s := c.private[fingerprint]; s != nil {
-		return s, nil
-	}
-	s, err := openShelf(filepath.Join(c.options.Dir, privateDir, fingerprint))
-	if err == nil {
+	s := c.private[fingerprint]
+	if s == nil {
+		if err := c.dropEmptyShelves(maxEmptyShelves - 1); err != nil {
+			return nil, err
+		}
+		var err error
+		if s, err = openShelf(filepath.Join(c.options.Dir, privateDir, fingerprint)); err != nil {
+			return nil, err
+		}
 		c.private[fingerprint] = s
 	}
-	return s, err
+	s.asked = time.Now()
+	return s, nil
 }
 
 func (c *Cache) shelves() []*shelf {

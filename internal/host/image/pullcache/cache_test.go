@@ -172,6 +172,28 @@ func TestAPodsLoginOpensNothingToOthers(t *testing.T) {
 	wantLayers(t, c, owner, img)
 }
 
+func TestLoginsThatFetchNothingDoNotPileUp(t *testing.T) {
+	o, img, owner := newOrigin(t), newImage(), app
+	owner.Login = Login{"ann", "right"}
+	o.push("team/app:v1", img)
+	options := o.options(t)
+	c := open(t, options)
+	wantTag(t, c, owner, "v1", digestOf(img))
+	awaitComplete(t, c)
+	c.Close()
+
+	options.Offline = true
+	c = open(t, options)
+	for i := range 2 * maxEmptyShelves {
+		other := Source{app.Registry, app.Path, Login{"ann", fmt.Sprint("wrong", i)}}
+		wantError(t, errorOf(c.Manifest(t.Context(), other, "v1")), "--offline")
+	}
+	if dirs := must(filepath.Glob(filepath.Join(options.Dir, privateDir, "*"))); len(dirs) != maxEmptyShelves+1 || len(c.private) != len(dirs) {
+		t.Errorf("%d directories and %d shelves are left", len(dirs), len(c.private))
+	}
+	wantLayers(t, c, owner, img)
+}
+
 func TestTheOperatorsLoginAndMirrorPathServeEveryPod(t *testing.T) {
 	o, img, login := newOrigin(t), newImage(), Login{"operator", "secret"}
 	o.push("hub/team/app:v1", img)

@@ -81,7 +81,9 @@ func (c *Cache) Prune(unusedSince time.Time) (removed []Image, freed int64, err 
 		images, bytes, failure := c.prune(s, unusedSince, keep)
 		removed, freed, err = append(removed, images...), freed+bytes, errors.Join(err, failure)
 	}
-	return sorted(removed), freed, errors.Join(err, c.dropEmptyShelves())
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return sorted(removed), freed, errors.Join(err, c.dropEmptyShelves(0))
 }
 
 func (c *Cache) prune(s *shelf, unusedSince time.Time, keep map[digest.Digest]bool) (removed []Image, freed int64, err error) {
@@ -110,14 +112,18 @@ func (c *Cache) prune(s *shelf, unusedSince time.Time, keep map[digest.Digest]bo
 	return removed, freed, err
 }
 
-func (c *Cache) dropEmptyShelves() (err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+// dropEmptyShelves spares that many of those that were asked for last. The caller holds mu.
+func (c *Cache) dropEmptyShelves(spare int) (err error) {
+	var empty []string
 	for fingerprint, s := range c.private {
 		if len(s.list()) == 0 {
-			delete(c.private, fingerprint)
-			err = errors.Join(err, os.RemoveAll(s.dir))
+			empty = append(empty, fingerprint)
 		}
+	}
+	slices.SortFunc(empty, func(a, b string) int { return c.private[b].asked.Compare(c.private[a].asked) })
+	for _, fingerprint := range empty[min(spare, len(empty)):] {
+		err = errors.Join(err, os.RemoveAll(c.private[fingerprint].dir))
+		delete(c.private, fingerprint)
 	}
 	return err
 }

@@ -43,6 +43,7 @@ func (e entry) name() string {
 type shelf struct {
 	dir   string
 	blobs *blobstore.Store
+	asked time.Time // when a pull last wanted it; the cache's mu guards this
 
 	mu      sync.Mutex
 	entries []entry
