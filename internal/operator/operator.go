@@ -17,6 +17,7 @@ const Prefix = "/_slipway/v1/"
 type Backend interface {
 	Networks
 	NodeImageRegistry
+	FargatePatcher
 
 	// Status describes the clusters of every account and Region.
 	Status(ctx context.Context) (Status, error)

@@ -34,7 +34,7 @@ func (s *server) podTrust() []byte {
 // wirePodCredentials returns what makes clusters call the admission webhook.
 func (s *server) wirePodCredentials() admission.Installer {
 	s.podIdentity = podidentity.New(podidentity.Config{DB: s.db, IAM: s.iam, Sessions: s.sts, Instances: s.ec2, Clients: s.clients})
-	s.admission = admission.New(s.db, admission.Credentials{DB: s.db, Associations: s.podIdentity, Clients: s.clients})
+	s.admission = admission.New(s.db, admission.Credentials{DB: s.db, Associations: s.podIdentity, Clients: s.clients}, s.fargate)
 	s.apis = append(s.apis, s.podIdentity.AuthAPI())
 	return admission.Installer{ServerCA: s.installation.ca.Cert}
 }

@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -91,7 +92,7 @@ func (s *server) prepare(ctx context.Context, listening netip.AddrPort) (err err
 	if i.tls, err = i.issueCertificate(); err != nil {
 		return err
 	}
-	return s.wire()
+	return s.wire(ctx)
 }
 
 func (s *server) loadInstallation(tx *store.Tx) error {
@@ -121,7 +122,21 @@ func (s *server) loadInstallation(tx *store.Tx) error {
 		Endpoint: "http://" + i.localAddress().String(), TLSEndpoint: "https://" + i.localAddress().String(),
 		CACertificate: ca, Token: token, Account: firstAccount, AccessKeyID: root.AccessKeyID, SecretAccessKey: root.Secret,
 	}
-	return s.settlePublicHost(tx)
+	if err := s.settlePublicHost(tx); err != nil {
+		return err
+	}
+	existing, err := cluster.All(tx)
+	return cmp.Or(err, i.checkIssuers(existing))
+}
+
+// checkIssuers refuses to serve on another port than the one where clusters' tokens are verified.
+func (i installation) checkIssuers(existing []cluster.Cluster) error {
+	for _, cl := range existing {
+		if address, _, _ := strings.Cut(strings.TrimPrefix(cl.Issuer, "https://"), "/"); address != i.publicAddress() {
+			return fmt.Errorf("the port of --listen cannot change to %d while clusters exist, because the issuer of %s is at %s", i.listening.Port(), cl.Name, address)
+		}
+	}
+	return nil
 }
 
 func (s *server) install(tx *store.Tx) error {
@@ -168,7 +183,7 @@ func (s *server) settlePublicHost(tx *store.Tx) error {
 }
 
 func (i installation) issueCertificate() (*tls.Config, error) {
-	request := pki.Request{CommonName: "slipway", Server: true}
+	request := pki.Request{CommonName: "slipway", Server: true, DNSNames: slices.Clone(stsHosts)}
 	for _, host := range i.hosts() {
 		request.AddHost(host)
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
 	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
 	"github.com/slipway-k8s/slipway/internal/service/eks/executor"
+	"github.com/slipway-k8s/slipway/internal/service/eks/fargate"
 	"github.com/slipway-k8s/slipway/internal/service/eks/issuer"
 	"github.com/slipway-k8s/slipway/internal/service/eks/node"
 	"github.com/slipway-k8s/slipway/internal/service/eks/nodegroup"
@@ -42,7 +43,7 @@ func schemas() []store.Schema {
 	return []store.Schema{
 		api.Schema, journal.Schema, reconcile.Schema, fleet.Schema,
 		iam.Schema, ec2.Schema, autoscaling.Schema, ssm.Schema, ecr.Schema,
-		eksapi.Schema, cluster.Schema, access.Schema, node.Schema, nodegroup.Schema, addon.Schema, podidentity.Schema,
+		eksapi.Schema, cluster.Schema, access.Schema, node.Schema, nodegroup.Schema, fargate.Schema, addon.Schema, podidentity.Schema,
 	}
 }
 
@@ -64,6 +65,7 @@ type services struct {
 	clients *executor.Clients
 	access  *access.Service
 	nodes   *node.Service
+	fargate *fargate.Service
 
 	issuers     *issuer.Service
 	podIdentity *podidentity.Service
@@ -133,9 +135,12 @@ func (s *server) wireEKS() error {
 		DB: s.db, Clock: s.clock, Log: s.Log, Journal: s.journal,
 		IAM: s.iam, Instances: s.ec2, Clients: s.clients, OwnHost: s.installation.ownHost, Offline: s.Offline,
 	})
+	s.fargate = fargate.New(fargate.Config{
+		DB: s.db, Clock: s.clock, Calls: s.calls, IAM: s.iam, Sessions: s.sts, EC2: s.ec2, Access: s.access, Booter: s.booter,
+	})
 	s.nodes = node.New(node.Config{
 		DB: s.db, Log: s.Log, Calls: s.calls, EC2: s.ec2, IAM: s.iam, Sessions: s.sts,
-		Booter: s.booter, BootstrapWorker: s.BootstrapWorker,
+		Booter: s.booter, Fargate: s.fargate, BootstrapWorker: s.BootstrapWorker,
 	})
 	nodegroups := nodegroup.New(nodegroup.Config{
 		Clock: s.clock, Calls: s.calls, Hosts: s.agent, Obtainable: s.Components.Obtainable,
@@ -149,13 +154,13 @@ func (s *server) wireEKS() error {
 	clusters := cluster.New(cluster.Config{
 		Calls: s.calls, Network: s.ec2, Sessions: s.sts, Hosts: s.agent, Obtainable: s.Components.Obtainable,
 		PublicHost: s.installation.publicHost, IssuerBase: "https://" + s.installation.publicAddress(),
-		Hooks: []cluster.Hooks{s.access.Hooks(), webhook.Hooks(), nodegroups.Hooks(), addons.Hooks()},
+		Hooks: []cluster.Hooks{s.access.Hooks(), webhook.Hooks(), nodegroups.Hooks(), s.fargate.Hooks(), addons.Hooks()},
 	})
-	s.apis = append(s.apis, eks.API(clusters, s.access, s.podIdentity, nodegroups, addons))
+	s.apis = append(s.apis, eks.API(clusters, s.access, s.podIdentity, nodegroups, s.fargate, addons))
 	s.loops = append(s.loops, s.access.Run)
 	s.wireExecutors(
 		[]executor.Task{clusters.Task, s.nodes.BootstrapWorkerTask, nodegroups.Task},
-		[]executor.Task{s.nodes.Task, addons.Task, webhook.Task},
+		[]executor.Task{s.nodes.Task, s.fargate.Task, addons.Task, webhook.Task},
 	)
 	return nil
 }

@@ -3,12 +3,14 @@ package server
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/kube/client"
 	"github.com/slipway-k8s/slipway/internal/kube/controlplane"
 	"github.com/slipway-k8s/slipway/internal/operator"
@@ -80,16 +82,31 @@ func (b backend) probe(ctx context.Context, id string, d *operator.Cluster) {
 	for i := range d.Members {
 		d.Members[i].Healthy = true
 	}
-	nodes, _ := client.Nodes.In(kube, "").List(ctx, metav1.ListOptions{})
-	ready := map[string]bool{}
-	for _, n := range nodes {
-		for _, condition := range n.Status.Conditions {
-			if condition.Type == corev1.NodeReady {
-				ready[n.Name] = condition.Status == corev1.ConditionTrue
-			}
-		}
+	nodes, err1 := client.Nodes.In(kube, "").List(ctx, metav1.ListOptions{})
+	leases, err2 := client.Leases.In(kube, corev1.NamespaceNodeLease).List(ctx, metav1.ListOptions{})
+	pods, err3 := client.Pods.In(kube, metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: servicePodsOnly})
+	if errors.Join(err1, err2, err3) != nil {
+		return
 	}
+	booted := b.boots(ctx, d.Nodes)
+	ready := booted.readyNodes(nodes, leases)
 	for i, n := range d.Nodes {
 		d.Nodes[i].Ready = ready[n.Name]
 	}
+	d.Awaited = booted.awaited(pods)
+}
+
+// boots asks the host before the store, where a stopped machine still has the time of its last boot.
+func (b backend) boots(ctx context.Context, nodes []operator.Node) boots {
+	booted := boots{}
+	for _, n := range nodes {
+		programs, _ := b.agent.Programs(ctx, n.ID)
+		if !slices.ContainsFunc(programs, func(p fleet.ProgramStatus) bool { return p.Running }) {
+			continue
+		}
+		if at, err := store.Load(ctx, b.db, func(tx *store.Tx) (time.Time, error) { return fleet.BootedAt(tx, n.ID) }); err == nil {
+			booted[n.Name] = at
+		}
+	}
+	return booted
 }

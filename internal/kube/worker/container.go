@@ -2,6 +2,10 @@ package worker
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
 )
@@ -47,6 +51,11 @@ const baseSpec = `{
 // defaultCapabilities are those that a container has unless its securityContext says otherwise.
 const defaultCapabilities = `["CAP_AUDIT_WRITE", "CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_FSETID", "CAP_KILL", "CAP_MKNOD",
       "CAP_NET_BIND_SERVICE", "CAP_NET_RAW", "CAP_SETFCAP", "CAP_SETGID", "CAP_SETPCAP", "CAP_SETUID", "CAP_SYS_CHROOT"]`
+
+// IsDefaultCapability reports whether a container has a capability, such as CHOWN, without asking for it.
+func IsDefaultCapability(name corev1.Capability) bool {
+	return strings.Contains(defaultCapabilities, strconv.Quote("CAP_"+string(name)))
+}
 
 func containerFiles(c Config) []fleet.File {
 	return []fleet.File{

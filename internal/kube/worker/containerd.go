@@ -35,8 +35,8 @@ runtime_type = "io.containerd.runc.v2"
 base_runtime_spec = "` + baseSpecPath + `"
 `
 
-func containerdFiles() []fleet.File {
-	config := fmt.Appendf(nil, containerdConfig, pinned.PauseImage().Reference(), registryHostsDir, cni.PluginDir, cni.ConfigDir)
+func containerdFiles(pluginDir string) []fleet.File {
+	config := fmt.Appendf(nil, containerdConfig, pinned.PauseImage().Reference(), registryHostsDir, pluginDir, cni.ConfigDir)
 	// As the server, and not a mirror, it leaves containerd no other host to fall back on.
 	hosts := fmt.Appendf(nil, "server = %q\nca = %q\n", fleet.ServerURL, fleet.ServerCAPath)
 	return []fleet.File{

@@ -55,6 +55,9 @@ type Config struct {
 	// Identity is the kubelet's client certificate. Without one, the kubelet
 	// asks the cluster for it with a token of the instance's role.
 	Identity *Identity
+	// ProxyIdentity is kube-proxy's client certificate. A worker that has one needs no
+	// DaemonSet: it runs kube-proxy as a program, and brings its own pod network.
+	ProxyIdentity *Identity
 }
 
 // Cluster is what a worker knows about the cluster that it joins.
@@ -83,7 +86,7 @@ func Spec(c Config) (fleet.Spec, error) {
 	spec := fleet.Spec{
 		Hostname:   c.NodeName,
 		Components: c.Kubernetes.WorkerComponents(),
-		Files:      append(append(containerdFiles(), kubelet...), network, hostsFile(c)),
+		Files:      append(append(containerdFiles(c.pluginDir()), kubelet...), network, hostsFile(c)),
 		Programs: []fleet.Program{
 			containerdProgram(),
 			// The kubelet exits if containerd does not listen yet, and it waits for this program.
@@ -92,6 +95,11 @@ func Spec(c Config) (fleet.Spec, error) {
 		},
 	}
 	spec.Files = append(spec.Files, containerFiles(c)...)
+	if c.ProxyIdentity != nil {
+		if spec, err = withOwnNetwork(spec, c); err != nil {
+			return fleet.Spec{}, err
+		}
+	}
 	return withMetadata(spec, c.Instance)
 }
 

@@ -77,7 +77,7 @@ func (s *Service) CheckLaunch(c *api.Call, r LaunchRequest) error {
 
 func (s *Service) permitLaunch(c *api.Call, l launch) error {
 	keys := append(api.RequestTagKeys(l.Data.tagsFor(instanceKind)),
-		api.NewKey("ec2:InstanceType", l.Data.InstanceType), api.NewKey("ec2:MetadataHttpTokens", cmp.Or(l.Data.HTTPTokens, "optional")))
+		api.NewKey("ec2:InstanceType", l.Data.InstanceType), api.NewKey("ec2:MetadataHttpTokens", Instance{Options: l.Data.Options}.Metadata().HTTPTokens))
 	targets := []target{instanceKind.target("*", keys...), interfaceKind.target("*"), subnetKind.target(cmp.Or(l.subnetID, "*"))}
 	for _, id := range l.Data.SecurityGroups() {
 		targets = append(targets, groupKind.target(id))

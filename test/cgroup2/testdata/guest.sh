@@ -22,6 +22,12 @@ host_state() {
 	ps -e -o comm= | grep -x 'slipway\|etcd\|kube.*\|containerd.*\|coredns\|testapp' || true
 }
 
+# The console is a terminal, and the pipe turns the spinner off.
+up() (
+	set -o pipefail
+	slipway up demo "$@" | cat
+)
+
 pod() {
 	kubectl run "$1" --image=example.test/testapp:v1 --restart=Never --override-type=strategic \
 		--overrides='{"spec": {"containers": [{"name": "'"$1"'", "resources": {"limits": {"memory": "64Mi"}}}]}}' \
@@ -31,9 +37,12 @@ pod() {
 echo "result: cgroups $(stat -f -c %T /sys/fs/cgroup) under $(cat /proc/1/comm)"
 before=$(host_state)
 slipway doctor
-(set -o pipefail && slipway up demo --nodes 1 | cat) # plain lines, as the console is a terminal
+up --nodes 0
 eval "$(slipway env)"
 slipway image load app.tar
+# Under emulation each of these pods costs minutes, and none has anything to do with cgroups.
+kubectl delete --namespace kube-system deployment/coredns daemonset/kube-proxy
+up --nodes 1
 
 pod fits 8
 pod greedy 256

@@ -35,6 +35,12 @@ func (n Network) File() (fleet.File, error) {
 	return fleet.File{Path: networkPath, Mode: 0o644, Content: content}, err
 }
 
+// ConfigFile is the configuration itself, for a node on which no installer runs.
+func (n Network) ConfigFile() (fleet.File, error) {
+	content, err := n.config()
+	return fleet.File{Path: configPath, Mode: 0o644, Content: content}, err
+}
+
 type (
 	configList struct {
 		CNIVersion string   `json:"cniVersion"`

@@ -23,6 +23,10 @@ const maxEditAttempts = 5
 // AdmitNodeRole gives a node group's role an EC2_LINUX entry, unless it has an entry.
 // While the mode is CONFIG_MAP, that entry neither shows nor counts. It asks for no permission.
 func (s *Service) AdmitNodeRole(c *api.Call, cl cluster.Cluster, roleARN string) error {
+	return s.admitRole(c, cl, roleARN, ec2Linux, byNodeGroup)
+}
+
+func (s *Service) admitRole(c *api.Call, cl cluster.Cluster, roleARN string, t entryType, by origin) error {
 	role, err := s.config.IAM.Entity(c.Tx, roleARN)
 	if errors.Is(err, store.ErrNotFound) {
 		err = unknownPrincipal(roleARN)
@@ -32,12 +36,12 @@ func (s *Service) AdmitNodeRole(c *api.Call, cl cluster.Cluster, roleARN string)
 	}
 	e, err := entryFor(c.Tx, cl.ID, roleARN)
 	if errors.Is(err, store.ErrNotFound) {
-		return addEntry(c, newEntry(cl, role.ARN, role.ID, ec2Linux, byNodeGroup, c.Now), nil)
+		return addEntry(c, newEntry(cl, role.ARN, role.ID, t, by, c.Now), nil)
 	}
-	if err != nil || e.Origin != byNodeGroup || e.PrincipalID == role.ID {
+	if err != nil || e.Origin != by || e.PrincipalID == role.ID {
 		return err
 	}
-	// An earlier group's role was deleted and made again.
+	// An earlier group's or profile's role was deleted and made again.
 	e.PrincipalID, e.ModifiedAt = role.ID, c.Now
 	return entries.Update(c.Tx, e)
 }
@@ -45,11 +49,15 @@ func (s *Service) AdmitNodeRole(c *api.Call, cl cluster.Cluster, roleARN string)
 // DismissNodeRole removes the entry that AdmitNodeRole made, and no other.
 // Call it once no node group of the cluster has the role.
 func (*Service) DismissNodeRole(tx *store.Tx, cl cluster.Cluster, roleARN string) error {
+	return dismissRole(tx, cl, roleARN, byNodeGroup)
+}
+
+func dismissRole(tx *store.Tx, cl cluster.Cluster, roleARN string, by origin) error {
 	e, err := entryFor(tx, cl.ID, roleARN)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
-	if err != nil || e.Origin != byNodeGroup {
+	if err != nil || e.Origin != by {
 		return err
 	}
 	return removeEntry(tx, e)
@@ -59,7 +67,11 @@ func (*Service) DismissNodeRole(tx *store.Tx, cl cluster.Cluster, roleARN string
 // It leaves a mapRoles that does not parse as it is, and where no entry can stand in
 // returns an error that wraps an *awsauth.Fault.
 func (*Service) MapNodeRole(ctx context.Context, e *executor.Executor, cl cluster.Cluster, roleARN string) error {
-	err := editRoles(ctx, e.Kube, cl, func(roles string) (string, error) { return awsauth.AddRole(roles, nodeMapping(roleARN)) })
+	return mapRole(ctx, e, cl, nodeMapping(roleARN))
+}
+
+func mapRole(ctx context.Context, e *executor.Executor, cl cluster.Cluster, m awsauth.Mapping) error {
+	err := editRoles(ctx, e.Kube, cl, func(roles string) (string, error) { return awsauth.AddRole(roles, m) })
 	if _, broken := errors.AsType[*awsauth.Fault](err); broken && cl.AuthenticationMode != cluster.ConfigMap {
 		return nil
 	}
@@ -68,7 +80,11 @@ func (*Service) MapNodeRole(ctx context.Context, e *executor.Executor, cl cluste
 
 // UnmapNodeRole undoes MapNodeRole. A mapRoles that does not parse maps nobody, and is left as it is.
 func (*Service) UnmapNodeRole(ctx context.Context, e *executor.Executor, cl cluster.Cluster, roleARN string) error {
-	err := editRoles(ctx, e.Kube, cl, func(roles string) (string, error) { return awsauth.RemoveRole(roles, nodeMapping(roleARN)) })
+	return unmapRole(ctx, e, cl, nodeMapping(roleARN))
+}
+
+func unmapRole(ctx context.Context, e *executor.Executor, cl cluster.Cluster, m awsauth.Mapping) error {
+	err := editRoles(ctx, e.Kube, cl, func(roles string) (string, error) { return awsauth.RemoveRole(roles, m) })
 	if _, broken := errors.AsType[*awsauth.Fault](err); broken {
 		return nil
 	}

@@ -49,6 +49,14 @@ func (p *Pod) SetLabel(key, value string) {
 	p.add("/metadata/labels/"+pointerEscapes.Replace(key), value)
 }
 
+// SetScheduler names the scheduler that is to place the pod.
+func (p *Pod) SetScheduler(name string) {
+	if p.Spec.SchedulerName != name {
+		p.Spec.SchedulerName = name
+		p.add("/spec/schedulerName", name)
+	}
+}
+
 // PrependVolume puts a volume first, unless the pod has one of that name.
 func (p *Pod) PrependVolume(v corev1.Volume) {
 	if !slices.ContainsFunc(p.Spec.Volumes, func(other corev1.Volume) bool { return other.Name == v.Name }) {

@@ -222,6 +222,8 @@ func TestUpdatesComeOneAtATimeAndAnOldTokenChangesNothing(t *testing.T) {
 	_, err := protect(true, "1")
 	gatewaytest.Refused(t, err, "InvalidRequestException", "not in ACTIVE status")
 	f.settle()
+	_, err = f.client.UpdateClusterConfig(t.Context(), &sdk.UpdateClusterConfigInput{Name: name, UpgradePolicy: &types.UpgradePolicyRequest{}})
+	gatewaytest.Refused(t, err, "InvalidParameterException", "No changes needed")
 	first, err := protect(true, "1")
 	if err != nil || first.Update.Type != types.UpdateTypeDeletionProtectionUpdate || first.Update.Status != types.UpdateStatusInProgress {
 		t.Fatalf("got %+v, %v", first, err)

@@ -18,9 +18,6 @@ type Hooks struct {
 	// It runs again after a failure or a restart.
 	Bootstrap func(ctx context.Context, e *executor.Executor, cl Cluster) error
 
-	// ModeChanged runs in the transaction that gives cl its new authentication mode.
-	ModeChanged func(c *api.Call, cl Cluster) error
-
 	// CheckDelete returns AWS's error if the resource keeps the cluster from being deleted.
 	CheckDelete func(tx *store.Tx, cl Cluster) error
 

@@ -18,7 +18,9 @@ import (
 
 // Booter is an ec2.Booter. It needs no other service, so it can be made before EC2.
 type Booter struct {
-	Host worker.Size // from worker.MeasureHost
+	Host          worker.Size // from worker.MeasureHost
+	Trust         []byte      // the PEM bundle for the AWS SDKs in pods
+	RegistryHosts []string    // as in worker.Config
 }
 
 // Boot makes the instance a worker of the cluster that its user data names, with its image's Kubernetes version.
@@ -57,6 +59,7 @@ func (b Booter) Boot(c *api.Call, i ec2.Instance) (owner string, spec fleet.Spec
 		w.Cluster.DNS = dnsOf(services)
 	}
 	w.Labels[corev1.LabelInstanceTypeStable], w.Labels[corev1.LabelInstanceType] = i.Type, i.Type
+	w.Instance = metadataOf(i, instanceType)
 	spec, err = worker.Spec(w)
 	return cl.ID, spec, err
 }
@@ -76,7 +79,8 @@ func (b Booter) worker(tx *store.Tx, cl cluster.Cluster, at placement) (worker.C
 		target.Members = append(target.Members, m.Address)
 	}
 	return worker.Config{
-		Cluster: target, Host: b.Host, NodeName: at.name, Address: at.address, PodAddresses: at.podAddresses,
+		Cluster: target, Host: b.Host, Trust: b.Trust, RegistryHosts: b.RegistryHosts,
+		NodeName: at.name, Address: at.address, PodAddresses: at.podAddresses,
 		Labels: map[string]string{
 			corev1.LabelTopologyRegion: cl.Scope.Region, corev1.LabelFailureDomainBetaRegion: cl.Scope.Region,
 			corev1.LabelTopologyZone: at.zone, corev1.LabelFailureDomainBetaZone: at.zone,

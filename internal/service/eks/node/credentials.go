@@ -42,6 +42,9 @@ func (s *Service) ServeCredentials(w http.ResponseWriter, r *http.Request, m fle
 func (s *Service) assumeInstanceRole(tx *store.Tx, machineID string) (sts.Session, error) {
 	i, err := s.config.EC2.Instance(tx, machineID)
 	if errors.Is(err, store.ErrNotFound) {
+		if session, err := s.fargate().AssumeExecutionRole(tx, machineID); !errors.Is(err, store.ErrNotFound) {
+			return session, err
+		}
 		return sts.Session{}, api.AccessDenied.Errorf("The machine %s is no EC2 instance, so it has no role.", machineID)
 	}
 	if err != nil {

@@ -58,6 +58,7 @@ type Config struct {
 	IAM      IAM
 	Sessions Sessions
 	Booter   Booter
+	Fargate  Fargate // may be nil
 
 	// BootstrapWorker gives each cluster a worker that is no EC2 instance.
 	BootstrapWorker bool
@@ -73,7 +74,7 @@ func New(config Config) *Service { return &Service{config} }
 type Worker struct {
 	ID        string // of the machine, and of its instance if it is one
 	NodeName  string
-	Nodegroup string // empty for the bootstrap worker
+	Nodegroup string // empty for the bootstrap worker and for Fargate's
 	Address   netip.Addr
 
 	ignored string // what it cannot honour in its user data
@@ -102,6 +103,9 @@ func (s *Service) Workers(tx *store.Tx, clusterID string) ([]Worker, error) {
 func (s *Service) worker(tx *store.Tx, m fleet.Machine) (Worker, error) {
 	i, err := s.config.EC2.Instance(tx, m.ID)
 	if errors.Is(err, store.ErrNotFound) {
+		if name, err := s.fargate().NodeName(tx, m.ID); !errors.Is(err, store.ErrNotFound) {
+			return Worker{ID: m.ID, NodeName: name, Address: m.Address}, err
+		}
 		b, err := bootstrapWorkers.Get(tx, m.Owner)
 		return Worker{ID: m.ID, NodeName: b.NodeName, Address: m.Address}, err
 	}

@@ -120,9 +120,15 @@ func (p *rolling) cordon(ctx context.Context) (err error) {
 	return err
 }
 
-// countPods is needed only to choose who goes, so it spares the API server while it can.
+// countPods is needed only to choose who goes, so it spares the API server while no slot can be filled.
 func (p *rolling) countPods(ctx context.Context) error {
-	if p.rollout.Phase == rollout.Surging {
+	draining := 0
+	for _, w := range p.seen.Workers {
+		if p.rollout.Reserved(w.ID) && !w.Leaving {
+			draining++
+		}
+	}
+	if phase := p.rollout.Phase; phase == rollout.Surging || phase == rollout.Replacing && draining == p.rollout.Budget {
 		return nil
 	}
 	counts, err := drain.Census(ctx, p.executor.Kube)

@@ -53,4 +53,4 @@ defaults:
     }
 unsupported:
   - {path: autoScaling.enabled, except: ["false"], feature: autoscaling of CoreDNS}
-  - {path: computeType, except: [ec2, EC2], feature: CoreDNS on Fargate}
+  - {path: computeType, except: [ec2, EC2, fargate, Fargate], feature: a compute type other than EC2 and Fargate}

@@ -96,6 +96,9 @@ spec:
       annotations:
         # A running CoreDNS ignores a Corefile that it cannot load. Only new pods show that it is broken.
         eks.slipway.internal/corefile: {{ checksum .Values.corefile }}
+        {{- with index .Values "computeType" }}
+        eks.amazonaws.com/compute-type: {{ . }}
+        {{- end }}
         {{- range $key, $value := .Values.podAnnotations }}
         {{ $key }}: {{ $value }}
         {{- end }}
