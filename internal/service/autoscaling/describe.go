@@ -60,6 +60,7 @@ type groupView struct {
 	Instances                          []memberView  `wire:",always"`
 	Tags                               []tagView     `wire:",always"`
 
+	fixedSettings
 	row groupRow
 }
 
@@ -70,7 +71,7 @@ func (g groupRow) view() groupView {
 		DefaultCooldown: g.Cooldown, HealthCheckGracePeriod: g.GracePeriod, DefaultInstanceWarmup: g.Warmup,
 		ServiceLinkedRoleARN: g.LinkedRoleARN, DesiredCapacityType: g.CapacityType, CapacityRebalance: g.CapacityRebalance,
 		VPCZoneIdentifier: strings.Join(g.SubnetIDs, ","), AvailabilityZones: distinct(g.Zones),
-		TerminationPolicies: g.TerminationPolicies, Tags: g.tagViews(), row: g,
+		TerminationPolicies: g.TerminationPolicies, Tags: g.tagViews(), fixedSettings: defaultSettings(), row: g,
 	}
 	for _, name := range g.Suspended {
 		v.SuspendedProcesses = append(v.SuspendedProcesses, processView{name, "User suspended"})

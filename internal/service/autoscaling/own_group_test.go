@@ -56,7 +56,7 @@ func TestOwnGroupFollowsTheLatestVersion(t *testing.T) {
 	r.expectInstance(first, "tagSet/key=aws:autoscaling:groupName,aws:ec2launchtemplate:id,aws:ec2launchtemplate:version,shared")
 
 	r.ec2.Call("CreateLaunchTemplateVersion", "LaunchTemplateName=nodes", "SourceVersion=1", "LaunchTemplateData.InstanceType=t3.small")
-	r.api.Call("UpdateAutoScalingGroup", own, "MinSize=2")
+	r.api.Call("UpdateAutoScalingGroup", own, "MinSize=2", "AvailabilityZoneDistribution=", "CapacityReservationSpecification.CapacityReservationPreference=default")
 	r.awaitStates("Pending,Pending")
 	r.api.Call("CreateOrUpdateTags", "Tags.member.1.ResourceId=own", "Tags.member.1.Key=private", "Tags.member.1.Value=no")
 	r.api.Call("DeleteTags", "Tags.member.1.ResourceId=own", "Tags.member.1.Key=shared", "Tags.member.2.ResourceId=own", "Tags.member.2.Key=private", "Tags.member.2.Value=other")
@@ -95,6 +95,7 @@ func TestCreateRefusals(t *testing.T) {
 		{"ValidationError", "version 7", "LaunchTemplate.Version=7"},
 		{"ValidationError", "Max bound", "MinSize=2"},
 		{"ValidationError", "subnet-0", "VPCZoneIdentifier=subnet-0"},
+		{"NotImplemented", "AvailabilityZoneDistribution", "AvailabilityZoneDistribution.CapacityDistributionStrategy=balanced-only"},
 		{"NotImplemented", "ELB", "HealthCheckType=ELB"},
 		{"NotImplemented", "TargetGroupARNs", "TargetGroupARNs.member.1=arn"},
 	} {

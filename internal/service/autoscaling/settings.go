@@ -81,6 +81,7 @@ type settings struct {
 	NewInstancesProtectedFromScaleIn  *bool
 	ServiceLinkedRoleARN              string
 
+	fixedSettings
 	HealthCheckType, DesiredCapacityType string
 	MaxInstanceLifetime                  int
 
@@ -97,7 +98,7 @@ func valueOr[T any](given *T, otherwise T) T {
 
 // apply changes a group in memory.
 func (s *Service) apply(c *api.Call, g *groupRow, in settings) error {
-	if err := cmp.Or(in.check(), in.applySizes(g), s.applyLaunch(c, g, in), s.applySubnets(c, g, in), s.applyRole(c, g, in)); err != nil {
+	if err := cmp.Or(in.check(), in.checkFixed(), in.applySizes(g), s.applyLaunch(c, g, in), s.applySubnets(c, g, in), s.applyRole(c, g, in)); err != nil {
 		return err
 	}
 	if len(in.TerminationPolicies) > 0 {
