@@ -26,7 +26,7 @@ type Cluster struct {
 type Executor struct {
 	Host           string `json:"host"`
 	Epoch          int64  `json:"epoch"`
-	DroppedReports int64  `json:"droppedReports"` // those refused for carrying an old epoch
+	DroppedReports int64  `json:"droppedReports"` // those refused for an old epoch or generation
 }
 
 // Member is one control-plane machine.

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"log/slog"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
-	"github.com/slipway-k8s/slipway/internal/aws/gateway/gatewaytest"
 	"github.com/slipway-k8s/slipway/internal/kube/pki"
 	"github.com/slipway-k8s/slipway/internal/reconcile"
 	"github.com/slipway-k8s/slipway/internal/service/eks/executor"
@@ -29,7 +29,8 @@ func (c oneCluster) Target(*store.Tx, string) (executor.Target, error) {
 
 type started struct {
 	*executor.Executor
-	ctx context.Context
+	ctx  context.Context
+	stop func() // returns once the manager has
 }
 
 // manage runs a host's manager. It beats no heart, so it looks paused to the others.
@@ -40,13 +41,19 @@ func manage(t *testing.T, db *store.DB, host string, patience time.Duration) sta
 		t.Fatal(err)
 	}
 	clusters, running := oneCluster{ca.Cert}, make(chan started, 1)
-	gatewaytest.Go(t, executor.NewManager(executor.Config{
+	manager := executor.NewManager(executor.Config{
 		DB: db, Log: slog.New(slog.DiscardHandler), Holder: reconcile.NewHolder(db, host, patience),
 		Clusters: clusters, Clients: executor.NewClients(db, nil, clusters),
-		Always: []executor.Task{func(ctx context.Context, e *executor.Executor) { running <- started{e, ctx} }},
-	}).Run)
+		Always: []executor.Task{func(ctx context.Context, e *executor.Executor) { running <- started{Executor: e, ctx: ctx} }},
+	})
+	ctx, cancel := context.WithCancel(t.Context())
+	var done sync.WaitGroup
+	done.Go(func() { manager.Run(ctx) })
+	stop := func() { cancel(); done.Wait() }
+	t.Cleanup(stop)
 	select {
 	case s := <-running:
+		s.stop = stop
 		return s
 	case <-time.After(time.Minute):
 		t.Fatalf("%s never became the executor", host)
@@ -79,6 +86,37 @@ func TestAPausedExecutorThatWakesChangesNothing(t *testing.T) {
 			t.Errorf("stored %q under %+v", got, lease)
 		}
 	})
+}
+
+func TestAnIdleExecutorFindsOutThatItWasFenced(t *testing.T) {
+	db := storetest.OpenAt(t, storetest.SQLite(t), reconcile.Schema)
+	old := manage(t, db, "a", time.Hour)
+	successor := manage(t, db, "b", time.Millisecond)
+	select {
+	case <-old.ctx.Done():
+	case <-time.After(time.Minute):
+		t.Fatal("the old executor's tasks still run")
+	}
+	if err := successor.ctx.Err(); err != nil {
+		t.Errorf("the successor's tasks ended: %v", err)
+	}
+}
+
+func TestAShortTermDoesNotSpareTheNextHolderItsWait(t *testing.T) {
+	db := storetest.OpenAt(t, storetest.SQLite(t), reconcile.Schema)
+	released := func() bool {
+		return storetest.Load(t, db, func(tx *store.Tx) (reconcile.Lease, error) { return reconcile.GetLease(tx, "demo") }).Released
+	}
+	manage(t, db, "a", time.Hour).stop()
+	if !released() {
+		t.Fatal("the first holder kept the lease")
+	}
+	manage(t, db, "a", time.Hour)
+	takeover := time.Now()
+	manage(t, db, "b", time.Millisecond).stop()
+	if released() && time.Since(takeover) < executor.WriteTimeout {
+		t.Error("the lease was released while its last holder's writes could still land")
+	}
 }
 
 func TestATokenHoldsForOneClusterAndEpoch(t *testing.T) {

@@ -12,8 +12,13 @@ import (
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
-// leasePoll is how often a server looks at a lease that another holds.
-const leasePoll = time.Second
+const (
+	// leasePoll is how often a server looks at a lease that another holds.
+	leasePoll = time.Second
+	// ownLeasePoll is how often it looks at its own. An executor that stores nothing is never told
+	// that it was fenced, and its server would not take over when the successor dies.
+	ownLeasePoll = 5 * time.Second
+)
 
 // Target is how to reach a cluster's API servers.
 type Target struct {
@@ -59,6 +64,7 @@ type run struct {
 	ctx             context.Context // ends when the executor is fenced
 	always, serving *tasks
 	disconnect      func()
+	notBefore       time.Time // when the last holder's writes have timed out
 }
 
 // NewManager makes a manager. The caller must call Run.
@@ -89,7 +95,7 @@ func (m *Manager) reconcile(ctx context.Context, id string) (time.Duration, erro
 	}
 	entry, _ := m.running.Load(id)
 	r, _ := entry.(*run)
-	if r != nil && (gone || r.ctx.Err() != nil) {
+	if r != nil && (gone || r.ctx.Err() != nil || m.superseded(ctx, r)) {
 		if err := m.stop(ctx, r); err != nil {
 			return 0, err
 		}
@@ -112,7 +118,13 @@ func (m *Manager) reconcile(ctx context.Context, id string) (time.Duration, erro
 		r.serving.stop()
 		r.serving = nil
 	}
-	return 0, nil
+	return ownLeasePoll, nil
+}
+
+// superseded reports whether the lease is known to have passed to a later epoch.
+func (m *Manager) superseded(ctx context.Context, r *run) bool {
+	lease, err := store.Load(ctx, m.config.DB, func(tx *store.Tx) (reconcile.Lease, error) { return reconcile.GetLease(tx, r.executor.ClusterID) })
+	return err == nil && lease.Epoch != r.executor.Epoch
 }
 
 func (m *Manager) start(ctx context.Context, id string, target Target) (*run, error) {
@@ -129,7 +141,7 @@ func (m *Manager) start(ctx context.Context, id string, target Target) (*run, er
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	r := &run{ctx: ctx, disconnect: func() { cancel(); disconnect() }}
+	r := &run{ctx: ctx, notBefore: notBefore, disconnect: func() { cancel(); disconnect() }}
 	r.executor = &Executor{
 		ClusterID: id, Epoch: lease.Epoch, Log: m.config.Log.With("cluster", id, "epoch", lease.Epoch),
 		DB: m.config.DB, Kube: kube, lease: lease,
@@ -145,6 +157,10 @@ func (m *Manager) stop(ctx context.Context, r *run) error {
 	r.always.stop()
 	r.disconnect()
 	m.running.Delete(r.executor.ClusterID)
+	if time.Now().Before(r.notBefore) {
+		// A release would tell the next holder that it need not wait for the last one's writes.
+		return nil
+	}
 	return m.config.DB.Write(ctx, r.executor.lease.Release)
 }
 
