@@ -71,7 +71,10 @@ func (r *reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 	now := r.clock.Now()
 	v := decide(p.addon, p.outcome, now)
 	if changed := !reflect.DeepEqual(v.addon, p.addon); changed || v.gone || len(p.handovers) > 0 {
-		return 0, r.Write(ctx, func(tx *store.Tx) error { return report(tx, r.roles, p, v) })
+		err := r.Write(ctx, func(tx *store.Tx) error { return report(tx, r.roles, p, v) })
+		if err != nil || v.gone || v.addon.Step != p.addon.Step {
+			return 0, err
+		}
 	}
 	if permanent(p.err) {
 		// It is in the add-on's health already, and the next change or the safety net tries again.
@@ -108,6 +111,10 @@ func report(tx *store.Tx, roles Associations, p pass, v verdict) error {
 		if err := eksapi.FinishUpdate(tx, v.ended, v.failure); err != nil {
 			return err
 		}
+	}
+	if !v.gone && a.Step == p.addon.Step {
+		// Health alone wakes nobody: a refusal that is worded anew each time would be retried without a pause.
+		return addons.Put(tx, a)
 	}
 	if !v.gone {
 		return save(tx, a)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -100,6 +101,24 @@ func TestCreateAddon(t *testing.T) {
 	in.ClientRequestToken = nil
 	_, err = r.eks.CreateAddon(t.Context(), &in)
 	gatewaytest.Refused(t, err, "ResourceInUseException", "Addon already exists")
+}
+
+func TestOnlyANewStepWakesTheReconciler(t *testing.T) {
+	r := newRig(t)
+	r.createCoreDNS()
+	var wakes atomic.Int32
+	defer r.DB.Subscribe(changedIn("demo"), func(string) { wakes.Add(1) })()
+
+	check(t, r.report(r.row(), "denied"))
+	if a := r.row(); a.Status != Degraded || wakes.Load() != 0 {
+		t.Errorf("a refused repair left %s after %d wakes", a.Status, wakes.Load())
+	}
+	_, err := r.eks.UpdateAddon(t.Context(), &sdk.UpdateAddonInput{ClusterName: demo, AddonName: coredns})
+	check(t, err)
+	check(t, r.report(r.row(), "ok"))
+	if wakes.Load() != 2 {
+		t.Errorf("a command and a step gave %d wakes", wakes.Load())
+	}
 }
 
 func TestCreateAddonRefusals(t *testing.T) {
