@@ -48,6 +48,11 @@ func decide(a addon, seen outcome, now time.Time) verdict {
 		if permanent(seen.err) {
 			return a.halt(DeleteFailed, issueOf(seen.err))
 		}
+		if seen.err == nil {
+			a.Issue = Issue{}
+		} else if apply.WebhookDown(seen.err) {
+			a.Issue = issueOf(seen.err)
+		}
 		return verdict{addon: a, gone: seen.err == nil && !seen.waiting}
 	}
 	switch {

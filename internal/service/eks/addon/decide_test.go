@@ -9,6 +9,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"pgregory.net/rapid"
 
 	"github.com/slipway-k8s/slipway/internal/kube/apply"
@@ -27,6 +28,9 @@ var (
 		"finalizer":     {waiting: true},
 		"down":          {err: errors.New("connection refused")},
 		"conflict":      {err: apply.Errors{{Err: &apply.ConflictError{}}}},
+		"webhook":       {err: apply.Errors{{Err: errors.New(`failed calling webhook "guard"`)}}},
+		"warming":       {err: apply.Errors{{Err: apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("not yet ready to handle request"))}}},
+		"quota":         {err: apply.Errors{{Err: apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("exceeded quota"))}}},
 		"denied":        {err: apply.Errors{{Err: apierrors.NewBadRequest("policy says no")}}},
 	}
 )
@@ -65,6 +69,9 @@ func TestDecide(t *testing.T) {
 		{creating(), "ok ok unschedulable ok", "ACTIVE keep old"},
 		{creating(), "ok ok starting!", "DEGRADED keep old InsufficientNumberOfReplicas"},
 		{creating(), "conflict ok", "CREATE_FAILED stop old ConfigurationConflict"},
+		{creating(), "warming ok warming ok ok", "ACTIVE keep old"},
+		{creating(), "warming!", "CREATE_FAILED stop old ClusterUnreachable"},
+		{creating(), "quota", "CREATE_FAILED stop old AdmissionRequestDenied"},
 		{creating(), "down!", "CREATE_FAILED stop old ClusterUnreachable"},
 		{creating(), "ok! ok! ok!", "ACTIVE keep old"},
 		{creating(), "ok ok ok down unobserved", "ACTIVE keep old"},
@@ -85,6 +92,8 @@ func TestDecide(t *testing.T) {
 
 		{deleting, "finalizer! down!", "DELETING remove old"},
 		{deleting, "finalizer ok", "DELETING remove old gone"},
+		{deleting, "webhook! down", "DELETING remove old AdmissionRequestDenied"},
+		{deleting, "webhook finalizer", "DELETING remove old"},
 		{deleting, "denied", "DELETE_FAILED stop old AdmissionRequestDenied"},
 	} {
 		if got := summary(play(c.from, c.script)); got != c.want {

@@ -35,10 +35,15 @@ func (r *reconciler) attempt(ctx context.Context, p *pass) error {
 	if _, done := r.stamped.Load(a.ID); !done {
 		// An object that admission keeps us from changing must not keep the add-on from being
 		// deleted, and the steps that do change it will meet and report the same refusal.
-		if err := r.cluster.Stamp(ctx, owned); err != nil && !apply.Rejected(err) {
+		err := r.cluster.Stamp(ctx, owned)
+		switch {
+		case err == nil || apply.Rejected(err):
+			r.stamped.Store(a.ID, true)
+		case a.Step == removing && apply.WebhookDown(err):
+			// The webhook may be among the objects that are to go.
+		default:
 			return err
 		}
-		r.stamped.Store(a.ID, true)
 	}
 	selections, err := r.selectObjects(ctx, owned, a.Name)
 	if err != nil {
