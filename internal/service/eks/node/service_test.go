@@ -40,9 +40,9 @@ func start(t *testing.T) *nodetest.Server {
 
 // launch starts an instance whose user data names a cluster.
 func launch(t *testing.T, s *nodetest.Server, clusterName, subnetID string) error {
-	userData, err := node.UserData(cluster.Cluster{Name: clusterName}, node.Registration{Labels: map[string]string{node.GroupLabel: "blue"}})
+	userData, err := node.MergeUserData("", "", cluster.Cluster{Name: clusterName}, node.Registration{Labels: map[string]string{node.GroupLabel: "blue"}})
 	must(t, err)
-	template := s.Template(t, api.RandomHex(8), ec2.TemplateData{UserData: ec2.UserData(userData), InstanceProfile: "nodes"})
+	template := s.Template(t, api.RandomHex(8), ec2.TemplateData{UserData: userData, InstanceProfile: "nodes"})
 	return s.Try(t, func(c *api.Call) error {
 		_, err := s.IAM.PutServiceInstanceProfile(c, "nodes", s.NodeRole)
 		if err == nil {

@@ -20,12 +20,6 @@ type Registration = userdata.Registration
 // ParseTaint reads the form key[=value]:Effect.
 func ParseTaint(text string) (corev1.Taint, error) { return userdata.ParseTaint(text) }
 
-// UserData returns the MIME document with which an instance joins a cluster.
-func UserData(cl cluster.Cluster, r Registration) ([]byte, error) {
-	merged, err := MergeUserData("", "", cl, r)
-	return []byte(merged), err
-}
-
 // MergeUserData returns the user data of a node group's instances: the user's own, which may be empty,
 // and then what joins the cluster. Its error says what is wrong with the user's, and can be shown to them.
 func MergeUserData(own ec2.UserData, amiType string, cl cluster.Cluster, r Registration) (ec2.UserData, error) {
