@@ -19,7 +19,7 @@ import (
 	"github.com/slipway-k8s/slipway/test/harness"
 )
 
-// Each step starts from what the last one left, since nodes are costly.
+// The steps share a cluster, and some go on with the nodes that the last one left, since those are costly.
 func TestUpgradesUnderFaults(t *testing.T) {
 	s := harness.Start(t)
 	s.LoadApp()
@@ -202,9 +202,11 @@ func rolloutMeetsABudget(t *testing.T, c *harness.Cluster) {
 	harness.Check(t, c.Query().Query(t.Context(), "autoscaling", awsclient.AutoScalingVersion, "SetDesiredCapacity",
 		url.Values{"AutoScalingGroupName": {scalingGroup}, "DesiredCapacity": {"3"}}, nil))
 	u.Await(types.UpdateStatusSuccessful)
-	c.AwaitNodes(3)
-	if sizes, s := groupSizes(c, "green"), sampleRollout(t, c, nil); sizes != "3/6" || s != (rolloutSample{ready: 3, freshReady: 3}) {
-		t.Errorf("the group ends at %s, with %+v", sizes, s)
+	harness.Eventually(t, "three new nodes", func() error {
+		return harness.Equal(sampleRollout(t, c, nil), rolloutSample{ready: 3, freshReady: 3})
+	})
+	if sizes := groupSizes(c, "green"); sizes != "3/6" {
+		t.Errorf("the group ends at %s", sizes)
 	}
 	c.Kubectl("delete", "deployment", "green")
 	c.BeginReconfiguring("green", eks.UpdateNodegroupConfigInput{ScalingConfig: &types.NodegroupScalingConfig{DesiredSize: new(int32(1))}}).
