@@ -1,6 +1,7 @@
 package drain
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -17,7 +18,7 @@ func EvictPod(ctx context.Context, kube *client.Client, pod *corev1.Pod) (refusa
 	case err == nil, apierrors.IsNotFound(err), apierrors.IsConflict(err):
 		return "", nil
 	case apierrors.IsTooManyRequests(err), apierrors.IsInternalError(err): // one budget, or two over one pod
-		return err.Error(), nil
+		return cmp.Or(err.Error(), "the eviction was refused"), nil
 	default:
 		return "", fmt.Errorf("evicting %s/%s: %w", pod.Namespace, pod.Name, err)
 	}
