@@ -19,7 +19,7 @@ const ServerURL = "https://169.254.1.1"
 // Paths that the host fills in inside every machine.
 const (
 	// CredentialPath holds the machine's bearer token for calls to the server. Each boot has a new one.
-	CredentialPath = "/etc/slipway/credential" //nolint:gosec // a path, not a secret
+	CredentialPath = "/etc/slipway/credential"
 	// ServerCAPath holds the PEM certificate that ServerURL chains to.
 	ServerCAPath = "/etc/slipway/server-ca.crt"
 	// LogDir holds each program's output as NAME.log.

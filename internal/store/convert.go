@@ -51,7 +51,7 @@ func encode(v reflect.Value) (any, error) {
 	case v.CanInt():
 		return v.Int(), nil
 	case v.CanUint():
-		return int64(v.Uint()), nil //nolint:gosec // decoding reverses it
+		return int64(v.Uint()), nil
 	case kind == reflect.Slice || kind == reflect.Map:
 		text, err := json.Marshal(v.Interface())
 		return string(text), err
@@ -101,7 +101,7 @@ func decodeNumber(v reflect.Value, n int64) error {
 	case v.CanInt():
 		v.SetInt(n)
 	case v.CanUint():
-		v.SetUint(uint64(n)) //nolint:gosec // reverses encode
+		v.SetUint(uint64(n))
 	default:
 		return fmt.Errorf("a %s cannot hold a number", v.Type())
 	}

@@ -51,7 +51,7 @@ func (db *DB) run(ctx context.Context, write bool, fn func(*Tx) error) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(rand.N(time.Duration(attempt) * 2 * time.Millisecond)): //nolint:gosec // jitter
+		case <-time.After(rand.N(time.Duration(attempt) * 2 * time.Millisecond)):
 		}
 	}
 }

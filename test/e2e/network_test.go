@@ -157,7 +157,7 @@ func bastionRunsCommands(l vpcLab) {
 func endpointAccessHolds(l vpcLab) {
 	handshake := func(from string) error {
 		dialer := &net.Dialer{LocalAddr: &net.TCPAddr{IP: net.ParseIP(from)}}
-		conn, err := tls.DialWithDialer(dialer, "tcp", strings.TrimPrefix(*l.Describe().Endpoint, "https://"), &tls.Config{InsecureSkipVerify: true}) //nolint:gosec // only whether it answers matters
+		conn, err := tls.DialWithDialer(dialer, "tcp", strings.TrimPrefix(*l.Describe().Endpoint, "https://"), &tls.Config{InsecureSkipVerify: true})
 		if err != nil {
 			return err
 		}

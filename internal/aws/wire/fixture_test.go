@@ -87,7 +87,7 @@ func bindThing[T any](t testing.TB, p Protocol) (*Service, *Operation) {
 
 // decodeThing sends body to PutThing, wherever the protocol expects its name.
 func decodeThing[T any](s *Service, query, body string) (T, error) {
-	r := &http.Request{Method: "POST", URL: &url.URL{Path: "/things", RawQuery: query}, Header: http.Header{targetHeader: {"Test.PutThing"}}}
+	r := &http.Request{Method: http.MethodPost, URL: &url.URL{Path: "/things", RawQuery: query}, Header: http.Header{targetHeader: {"Test.PutThing"}}}
 	if s.protocol.isQuery() {
 		r.URL.RawQuery += "&Action=PutThing"
 	}

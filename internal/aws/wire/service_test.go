@@ -96,7 +96,7 @@ func TestGuess(t *testing.T) {
 		{"/", http.Header{"Content-Type": {"application/x-amz-json-1.0"}, targetHeader: {"A.B"}}, AWSJSON10},
 		{"/", http.Header{"Content-Type": {"application/x-amz-json-1.1"}, targetHeader: {"A.B"}}, AWSJSON11},
 	} {
-		r := httptest.NewRequest("POST", c.target, nil)
+		r := httptest.NewRequest(http.MethodPost, c.target, nil)
 		r.Header = c.header
 		if got := Guess(r); got != c.want {
 			t.Errorf("%s %v: got %d, want %d", c.target, c.header, got, c.want)

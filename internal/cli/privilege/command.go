@@ -22,7 +22,7 @@ func (u User) Command(program string, args ...string) (*exec.Cmd, error) {
 	}
 	cmd := &exec.Cmd{Path: path, Args: append([]string{program}, args...), Env: u.Env, SysProcAttr: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}}
 	if u.UID != os.Geteuid() {
-		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(u.UID), Gid: uint32(u.GID), Groups: u.groups()} //nolint:gosec // ids have 32 bits
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(u.UID), Gid: uint32(u.GID), Groups: u.groups()}
 	}
 	return cmd, nil
 }

@@ -112,7 +112,7 @@ func (f *forwards) listen(port uint16, all []fleet.Forward) (listener net.Listen
 	}
 	candidates := lastingPorts(ephemeralPorts())
 	for range 200 {
-		port := candidates[rand.IntN(len(candidates))] //nolint:gosec // a port is no secret
+		port := candidates[rand.IntN(len(candidates))]
 		if slices.ContainsFunc(all, func(row fleet.Forward) bool { return row.Port == port }) {
 			continue
 		}

@@ -63,7 +63,7 @@ func (s *Store) Load(ctx context.Context, r io.Reader) ([]Loaded, error) {
 }
 
 type contextReader struct {
-	ctx context.Context //nolint:containedctx // io.Reader has no other place for it
+	ctx context.Context
 	r   io.Reader
 }
 

@@ -88,7 +88,7 @@ func (b *Bastion) Close() {
 // RunInBastion runs a command in the namespace at a Bastion's Path, with the VPC's resolver
 // and otherwise the host's files. It calls started once the command has a process.
 func RunInBastion(path string, cmd *exec.Cmd, started func()) error {
-	namespace, err := os.Open(path) //nolint:gosec // the server named it
+	namespace, err := os.Open(path)
 	if err != nil {
 		return fmt.Errorf("entering the VPC, which needs the server on this host: %w", err)
 	}

@@ -27,7 +27,7 @@ const (
 
 // The paths under fleet.ServerURL at which a member's API server calls Slipway.
 const (
-	TokenReviewPath  = "/machine/v1/token-review" //nolint:gosec // a path, not a secret
+	TokenReviewPath  = "/machine/v1/token-review"
 	AccessReviewPath = "/machine/v1/access-review"
 	AdmissionPath    = "/machine/v1/admission"
 )

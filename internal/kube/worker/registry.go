@@ -8,7 +8,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/kube/worker/ecrlogin"
 )
 
-const credentialProviderPath = "/etc/kubernetes/kubelet/credential-provider.json" //nolint:gosec // a path, not a secret
+const credentialProviderPath = "/etc/kubernetes/kubelet/credential-provider.json"
 
 type credentialProvider struct {
 	Name                 string   `json:"name"` // of a program in the directory that the kubelet is given

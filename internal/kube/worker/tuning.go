@@ -90,7 +90,7 @@ func (t *Tuning) DropDiskSignals() (dropped []string) {
 func (c Config) tuned() Tuning {
 	t := c.Tuning
 	if t.MaxPods == 0 {
-		t.MaxPods = uint16(c.MaxPods) //nolint:gosec // no instance type has a thousand
+		t.MaxPods = uint16(c.MaxPods)
 	}
 	if len(t.ClusterDNS) == 0 {
 		t.ClusterDNS = []netip.Addr{c.Cluster.DNS}

@@ -42,13 +42,13 @@ func Open(path string) (*Dir, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.MkdirAll(path, 0o700)); err != nil { //nolint:gosec // only the parents are open
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.MkdirAll(path, 0o700)); err != nil {
 		return nil, fmt.Errorf("cannot make the data directory: %w", err)
 	}
 	if err := checkAdoptable(path); err != nil {
 		return nil, err
 	}
-	if err := os.Chmod(path, 0o700); err != nil { //nolint:gosec // a directory
+	if err := os.Chmod(path, 0o700); err != nil {
 		return nil, err
 	}
 	lock, err := takeLock(path)

@@ -79,7 +79,7 @@ func StopHolder(dir string) error {
 
 func exits(handle int, within time.Duration) bool {
 	for deadline := time.Now().Add(within); time.Now().Before(deadline); {
-		if n, _ := unix.Poll([]unix.PollFd{{Fd: int32(handle), Events: unix.POLLIN}}, 100); n > 0 { //nolint:gosec // a descriptor
+		if n, _ := unix.Poll([]unix.PollFd{{Fd: int32(handle), Events: unix.POLLIN}}, 100); n > 0 {
 			return true
 		}
 	}

@@ -26,7 +26,7 @@ var elasticIPs = newResources[elasticIP](elasticIPKind)
 // newPublicAddress takes an address from 198.18.0.0/15, which no host on the internet has.
 func newPublicAddress(tx *store.Tx) (netip.Addr, error) {
 	for range 1000 {
-		n := rand.Uint32() //nolint:gosec // an address is no secret
+		n := rand.Uint32()
 		address := netip.AddrFrom4([4]byte{198, 18 + byte(n>>16&1), byte(n >> 8 & 0xff), 1 + byte(n&0xff)%254})
 		_, err := store.Value[string](tx,
 			"SELECT id FROM ec2_elastic_ips WHERE address = $1 UNION ALL SELECT id FROM ec2_interfaces WHERE public_address = $1", address)

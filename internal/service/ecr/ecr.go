@@ -64,7 +64,7 @@ type Service struct {
 	sweeping sync.RWMutex
 }
 
-const tokenKeySetting store.Setting = "ecr_token_key" //nolint:gosec // the name of a secret
+const tokenKeySetting store.Setting = "ecr_token_key"
 
 // Open makes the service. The caller must call Run.
 func Open(ctx context.Context, config Config) (*Service, error) {

@@ -13,11 +13,10 @@ import (
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
-const (
-	// housekeeping is notified with the id of a repository whose lifecycle policy may have work, or with layersKey.
-	housekeeping store.Topic = "ecr"
-	layersKey                = "layers"
-)
+// housekeeping is notified with the id of a repository whose lifecycle policy may have work, or with layersKey.
+const housekeeping store.Topic = "ecr"
+
+const layersKey = "layers"
 
 // Run applies lifecycle policies and frees unused layers until ctx ends.
 func (s *Service) Run(ctx context.Context) {

@@ -139,8 +139,11 @@ func (u user) raw(method, path, body string, headers ...string) answer {
 	for i := 0; i < len(headers); i += 2 {
 		r.Header.Set(headers[i], headers[i+1])
 	}
-	resp := must(http.DefaultClient.Do(r))
-	defer resp.Body.Close() //nolint:errcheck // read only
+	resp, err := http.DefaultClient.Do(r)
+	if err != nil {
+		u.t.Fatal(err)
+	}
+	defer resp.Body.Close()
 	return answer{u.t, fmt.Sprintf("%d %s", resp.StatusCode, must(io.ReadAll(resp.Body))), resp.Header}
 }
 

@@ -28,7 +28,7 @@ type repositoryView struct {
 func (s *Service) view(r repository) repositoryView {
 	// One address serves every registry, so the path starts with the name that AWS gives this one.
 	uri := s.config.Address + "/" + ecrname.Registry{Account: r.Scope.Account, Region: r.Scope.Region}.Host() + "/" + r.Name
-	return repositoryView{r.ref(), r.arn(), uri, r.Created, r.tagRule.view(), scanning{r.ScanOnPush}, encryption{aes256}}
+	return repositoryView{r.ref(), r.arn(), uri, r.Created, r.view(), scanning{r.ScanOnPush}, encryption{aes256}}
 }
 
 type repositoryOutput struct{ Repository repositoryView }

@@ -126,7 +126,7 @@ func (n Node) markReady() error {
 	if err := os.MkdirAll(filepath.Dir(n.ReadyPath), 0o755); err != nil {
 		return err
 	}
-	return os.WriteFile(n.ReadyPath, nil, 0o644) //nolint:gosec // empty
+	return os.WriteFile(n.ReadyPath, nil, 0o644)
 }
 
 func sleep(ctx context.Context, d time.Duration) {

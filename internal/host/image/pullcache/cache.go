@@ -44,7 +44,7 @@ type Cache struct {
 	flights singleflight.Group // of manifests
 
 	// Fetches belong to the cache and not to the request that began them, which may give up.
-	life    context.Context //nolint:containedctx // see above
+	life    context.Context
 	stop    context.CancelFunc
 	running sync.WaitGroup
 

@@ -85,7 +85,7 @@ func (d *download) follow(ctx context.Context) (io.ReadSeekCloser, error) {
 
 // follower makes each read wait for its bytes.
 type follower struct {
-	ctx      context.Context //nolint:containedctx // io.ReaderAt has no other place for it
+	ctx      context.Context
 	download *download
 	file     *os.File
 }

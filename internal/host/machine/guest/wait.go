@@ -13,7 +13,7 @@ var probeClient = &http.Client{
 	Timeout:       2 * time.Second,
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	Transport: &http.Transport{
-		TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, //nolint:gosec // the machine's own loopback, and nothing secret is sent
+		TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
 	},
 }
 

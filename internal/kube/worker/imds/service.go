@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	tokenPath   = "/api/token"                           //nolint:gosec // a path, not a secret
-	tokenHeader = "X-Aws-Ec2-Metadata-Token"             //nolint:gosec // a header's name
-	ttlHeader   = "X-Aws-Ec2-Metadata-Token-Ttl-Seconds" //nolint:gosec // a header's name
+	tokenPath   = "/api/token"
+	tokenHeader = "X-Aws-Ec2-Metadata-Token"
+	ttlHeader   = "X-Aws-Ec2-Metadata-Token-Ttl-Seconds"
 	maxTTL      = 6 * 60 * 60
 )
 
@@ -80,7 +80,7 @@ func (s *service) issueToken(w http.ResponseWriter, r *http.Request) {
 
 // token carries its own expiry, so the service keeps nothing for it.
 func (s *service) token(expiry int64) string {
-	raw := binary.BigEndian.AppendUint64(nil, uint64(expiry)) //nolint:gosec // valid reverses the conversion
+	raw := binary.BigEndian.AppendUint64(nil, uint64(expiry))
 	mac := hmac.New(sha256.New, s.tokenKey)
 	mac.Write(raw)
 	return base64.URLEncoding.EncodeToString(mac.Sum(raw))
@@ -91,7 +91,7 @@ func (s *service) valid(token string, now time.Time) bool {
 	if err != nil || len(raw) < 8 {
 		return false
 	}
-	expiry := int64(binary.BigEndian.Uint64(raw)) //nolint:gosec // see token
+	expiry := int64(binary.BigEndian.Uint64(raw))
 	return hmac.Equal([]byte(token), []byte(s.token(expiry))) && now.UnixMilli() < expiry
 }
 

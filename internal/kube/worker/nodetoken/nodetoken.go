@@ -22,7 +22,7 @@ import (
 )
 
 // Path is where the server answers a machine's POST with Credentials.
-const Path = "/machine/v1/credentials" //nolint:gosec // a path, not a secret
+const Path = "/machine/v1/credentials"
 
 const (
 	requestTimeout = 10 * time.Second

@@ -22,7 +22,7 @@ import (
 
 const (
 	host            = "169.254.170.23"
-	credentialsPath = "/v1/credentials" //nolint:gosec // a path, not a secret
+	credentialsPath = "/v1/credentials"
 	// URL is where a pod finds its node's agent.
 	URL = "http://" + host + credentialsPath
 

@@ -35,7 +35,7 @@ type Health struct {
 // NamespaceConfig says where an add-on's pods run.
 type NamespaceConfig struct{ Namespace string }
 
-// The input and output of ListAddons.
+// ListInput and ListOutput are the request and reply of ListAddons.
 type (
 	ListInput struct {
 		ClusterName string `wire:",required"`

@@ -15,7 +15,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
 )
 
-// The input and output of DescribeAddonVersions.
+// VersionsInput and the types below it are the request and reply of DescribeAddonVersions.
 type (
 	VersionsInput struct {
 		AddonName, KubernetesVersion string
@@ -43,7 +43,7 @@ type (
 	}
 )
 
-// The input and output of DescribeAddonConfiguration.
+// ConfigurationInput and the types below it are the request and reply of DescribeAddonConfiguration.
 type (
 	ConfigurationInput struct {
 		AddonName    string `wire:",required"`

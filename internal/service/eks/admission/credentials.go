@@ -116,7 +116,7 @@ func webIdentity(account map[string]string) method {
 func podIdentity() method {
 	return method{
 		volume: "eks-pod-identity-token", directory: "/var/run/secrets/pods.eks.amazonaws.com/serviceaccount", file: "eks-pod-identity-token",
-		audience: podidentity.Audience, lifetime: usualLifetime - rand.Int64N(lifetimeSpread+1), //nolint:gosec // jitter
+		audience: podidentity.Audience, lifetime: usualLifetime - rand.Int64N(lifetimeSpread+1),
 		source: variable("AWS_CONTAINER_CREDENTIALS_FULL_URI", podagent.URL), fileVariable: "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE",
 	}
 }

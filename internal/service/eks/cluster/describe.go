@@ -40,7 +40,7 @@ type Description struct {
 	ControlPlaneScalingConfig ScalingConfig
 }
 
-// The parts of a Description.
+// VPCDescription and the types below it are parts of a Description.
 type (
 	VPCDescription struct {
 		VPCConfig
@@ -121,7 +121,7 @@ func describeRemote(cl Cluster) *RemoteNetworkConfig {
 	return &RemoteNetworkConfig{networks(cl.RemoteNodeNetworks), networks(cl.RemotePodNetworks)}
 }
 
-// The request and reply of ListClusters.
+// ListInput and ListOutput are the request and reply of ListClusters.
 type (
 	ListInput struct {
 		eksapi.Paging

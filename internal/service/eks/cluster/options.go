@@ -8,8 +8,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
 )
 
-// The parts that requests and replies share. Clients send some of them switched off
-// on every call, so they have fields here although only "off" is accepted.
+// Switch and the types below it are parts of both requests and replies. Clients send some of them
+// switched off on every call, so they have fields here although only "off" is accepted.
 type (
 	Switch struct{ Enabled *bool }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
-// The requests and replies of DescribeUpdate and ListUpdates.
+// DescribeUpdateInput and the types below it are the requests and replies of DescribeUpdate and ListUpdates.
 type (
 	DescribeUpdateInput struct {
 		Name     string `wire:",required"`

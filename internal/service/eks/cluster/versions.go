@@ -11,7 +11,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
 )
 
-// The request and reply of DescribeClusterVersions.
+// VersionsInput and the types below it are the request and reply of DescribeClusterVersions.
 type (
 	VersionsInput struct {
 		eksapi.Paging

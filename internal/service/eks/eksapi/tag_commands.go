@@ -20,7 +20,7 @@ func TagOperations() []api.Operation {
 	}
 }
 
-// The inputs and outputs of the tag calls.
+// TagInput and the types below it are the requests and replies of the tag calls.
 type (
 	TagInput struct {
 		ResourceARN string            `wire:",required"`

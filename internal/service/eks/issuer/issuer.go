@@ -4,7 +4,7 @@ package issuer
 
 import (
 	"context"
-	"crypto/sha1" //nolint:gosec // IAM's thumbprints are SHA-1
+	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/base64"
@@ -78,7 +78,7 @@ func (s *Service) Thumbprint(ctx context.Context, issuer string) (string, error)
 	if err != nil {
 		return "", err
 	}
-	sum := sha1.Sum(top) //nolint:gosec // IAM's thumbprints are SHA-1
+	sum := sha1.Sum(top)
 	return hex.EncodeToString(sum[:]), nil
 }
 

@@ -73,7 +73,7 @@ func TestInstanceBootsAsItsClustersWorker(t *testing.T) {
 	}
 	zone := testenv.Region + "a"
 	for _, want := range []string{
-		"aws:///" + zone + "/" + w.ID, `"maxPods": 17`, "10.0.0.4\t" + s.Cluster.InternalHost(),
+		"aws:///" + zone + "/" + w.ID, `"maxPods": 17`, "10.0.2.4\t" + s.Cluster.InternalHost(),
 		"node.kubernetes.io/instance-type=t3.medium", "topology.kubernetes.io/zone=" + zone, node.GroupLabel + "=blue",
 	} {
 		if !strings.Contains(text.String(), want) {

@@ -40,7 +40,7 @@ func startPod(t *testing.T) *pod {
 func (p *pod) iam() *iamsdk.Client { return iamsdk.NewFromConfig(p.Root(p.t)) }
 
 func (p *pod) launch() (i ec2.Instance) {
-	template := p.Template(p.t, api.RandomHex(8), ec2.TemplateData{UserData: ec2.UserData(must(node.MergeUserData("", "", p.Cluster, node.Registration{}))), InstanceProfile: "nodes"})
+	template := p.Template(p.t, api.RandomHex(8), ec2.TemplateData{UserData: must(node.MergeUserData("", "", p.Cluster, node.Registration{})), InstanceProfile: "nodes"})
 	nodetest.Must(p.t, p.Try(p.t, func(c *api.Call) (err error) {
 		if _, err = p.IAM.PutServiceInstanceProfile(c, "nodes", p.NodeRole); err == nil {
 			i, err = p.EC2.Launch(c, ec2.LaunchRequest{TemplateID: template.ID, Version: 1, SubnetID: p.Cluster.SubnetIDs[0]})

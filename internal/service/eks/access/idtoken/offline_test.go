@@ -19,7 +19,7 @@ func TestOfflineReachesOnlyLoopback(t *testing.T) {
 		"localhost:8443": true, "127.0.0.1": true, "[::1]:8443": true,
 		"idp.test": false, "localhost.idp.test": false, "127.0.0.1.idp.test": false, "192.0.2.1": false,
 	} {
-		_, err := LoopbackOnly{Next: deadEnd{}}.RoundTrip(httptest.NewRequest(http.MethodGet, "https://"+host, nil))
+		_, err := LoopbackOnly{Next: deadEnd{}}.RoundTrip(httptest.NewRequest(http.MethodGet, "https://"+host, nil)) //nolint:bodyclose // there is never a response
 		if reached := errors.Is(err, errReached); reached != want || !reached && !strings.Contains(err.Error(), "--offline") {
 			t.Errorf("%s: %v", host, err)
 		}

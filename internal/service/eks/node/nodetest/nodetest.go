@@ -111,7 +111,12 @@ func (s *Server) SetStatus(t testing.TB, status cluster.Status) {
 func (s *Server) startKubernetes(t testing.TB) {
 	t.Helper()
 	storetest.Write(t, s.DB, func(tx *store.Tx) error {
-		return tx.Exec("INSERT INTO eks_members (id, cluster_id, interface_id, address) VALUES ('cp-1', $1, '', '10.0.0.4')", s.Cluster.ID)
+		c := s.Calls.AsService(tx, eksapi.ServicePrincipal, s.Cluster.Scope)
+		eni, err := s.EC2.CreateManagedInterface(c, ec2.ManagedInterface{SubnetID: s.Cluster.SubnetIDs[1], GroupIDs: []string{s.Cluster.ClusterGroupID}})
+		if err != nil {
+			return err
+		}
+		return tx.Exec("INSERT INTO eks_members (id, cluster_id, interface_id, address) VALUES ('cp-1', $1, $2, $3)", s.Cluster.ID, eni.ID, eni.Address)
 	})
 	authority := storetest.Load(t, s.DB, func(tx *store.Tx) (pki.Authority, error) { return cluster.Authority(tx, s.Cluster.ID) })
 	pair, err := authority.Issue(pki.Request{CommonName: "kube-apiserver", DNSNames: []string{"kubernetes"}, Server: true})

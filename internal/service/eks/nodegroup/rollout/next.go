@@ -33,7 +33,7 @@ func (s State) Next(g Group, now time.Time, pause time.Duration) Plan {
 	default:
 		p.replace()
 	}
-	p.State.Desired = p.Sizes.Desired
+	p.Desired = p.Sizes.Desired
 	return p.Plan
 }
 
