@@ -1,4 +1,6 @@
 export CGO_ENABLED := 0
+# Property tests draw the same cases on every run.
+export RAPID_SEED ?= 1
 
 # Tests make namespaces and cgroups, so each test program runs as root; the compiler does not.
 GO_TEST := go test -exec "'$(CURDIR)/scripts/as-root'"
