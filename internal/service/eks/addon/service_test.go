@@ -254,6 +254,12 @@ func TestDescribeAddonVersions(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
+	for name, want := range map[string]string{"coredns": "ec2 fargate", "kube-proxy": "ec2"} {
+		infos, _ := list(sdk.DescribeAddonVersionsInput{AddonName: &name})
+		if got := strings.Join(infos[0].AddonVersions[0].ComputeTypes, " "); got != want {
+			t.Errorf("%s runs on %q, want %q", name, got, want)
+		}
+	}
 	infos, _ := list(sdk.DescribeAddonVersionsInput{AddonName: new("kube-proxy"), KubernetesVersion: new("1.33")})
 	var got []string
 	for _, v := range infos[0].AddonVersions {

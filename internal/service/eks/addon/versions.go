@@ -83,9 +83,13 @@ func (in VersionsInput) selects(b *bundle.Bundle) bool {
 // infoOf describes the versions that fit a Kubernetes version, or any if that is empty.
 func infoOf(b *bundle.Bundle, kubernetes string) Info {
 	info := Info{AddonName: b.Name, Type: b.Type, Publisher: b.Publisher, Owner: b.Owner, DefaultNamespace: b.Namespace}
+	computeTypes := []string{"ec2"}
+	if b.Fargate {
+		computeTypes = append(computeTypes, "fargate")
+	}
 	for _, v := range b.Versions {
 		version := VersionInfo{
-			AddonVersion: v.Name, Architecture: []string{runtime.GOARCH}, ComputeTypes: []string{"ec2"},
+			AddonVersion: v.Name, Architecture: []string{runtime.GOARCH}, ComputeTypes: computeTypes,
 			RequiresConfiguration: b.RequiresConfiguration(), RequiresIAMPermissions: len(b.RecommendedPolicies) > 0,
 		}
 		for _, minor := range pinned.MinorNames() {

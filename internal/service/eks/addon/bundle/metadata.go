@@ -19,6 +19,7 @@ type Metadata struct {
 	Owner          string        `yaml:"owner"`
 	Namespace      string        `yaml:"namespace"`
 	FixedNamespace bool          `yaml:"fixedNamespace"`
+	Fargate        bool          `yaml:"fargate"`  // whether its pods can run there
 	Versions       []Version     `yaml:"versions"` // newest first
 	Defaults       mapping       `yaml:"defaults"`
 	Unsupported    []Unsupported `yaml:"unsupported"`

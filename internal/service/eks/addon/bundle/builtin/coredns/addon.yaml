@@ -3,6 +3,7 @@ type: networking
 publisher: eks
 owner: aws
 fixedNamespace: true
+fargate: true
 versions:
   - name: v1.14.7-eksbuild.1
     standsInFor: [v1.13, v1.14]
