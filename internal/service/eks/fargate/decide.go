@@ -16,6 +16,7 @@ const (
 	rest        step = "rest"
 	bindPod     step = "bind the pod"
 	showProblem step = "show the host's problem"
+	startTimer  step = "set the worker's deadline"
 	giveUp      step = "give up on the worker"
 	drainPod    step = "evict the pod, for a profile's deletion"
 	patchPod    step = "evict the pod, for a patch"
@@ -51,7 +52,7 @@ func (s sighting) next(now, realNow time.Time) (step, time.Duration) {
 	case s.pod == nil, s.pod.Spec.NodeName != "" && !s.bound():
 		return destroy, 0
 	case s.pod.DeletionTimestamp != nil:
-		return s.whileTerminating(realNow), drainPoll
+		return s.whileTerminating(realNow)
 	case s.profile.Status == deleting && now.Before(s.profile.DrainDeadline):
 		return drainPod, drainPoll
 	case s.profile.Status == deleting:
@@ -78,14 +79,16 @@ func (s sighting) afterMachine() step {
 	return forget
 }
 
-func (s sighting) whileTerminating(realNow time.Time) step {
+func (s sighting) whileTerminating(realNow time.Time) (step, time.Duration) {
 	switch {
 	case s.Patching:
-		return endPatch
-	case !s.ready() && realNow.After(s.pod.DeletionTimestamp.Time):
-		return destroy // no kubelet will ever say that the pod has stopped
+		return endPatch, 0
+	case !realNow.After(s.pod.DeletionTimestamp.Time):
+		return rest, drainPoll
+	case !s.ready():
+		return destroy, 0 // no kubelet will ever say that the pod has stopped
 	}
-	return rest
+	return rest, 0 // a finalizer may keep the pod for good, and the watches report any change
 }
 
 func (s sighting) whileJoining(now time.Time) (step, time.Duration) {
@@ -96,6 +99,8 @@ func (s sighting) whileJoining(now time.Time) (step, time.Duration) {
 		return showProblem, 0
 	case s.report.Phase != fleet.Running:
 		return rest, 0 // another worker would wait for the same components
+	case s.JoinDeadline.IsZero():
+		return startTimer, 0
 	case now.Before(s.JoinDeadline):
 		return rest, s.JoinDeadline.Sub(now)
 	}

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
+	"github.com/slipway-k8s/slipway/internal/fleet/topology"
 	"github.com/slipway-k8s/slipway/internal/kube/worker"
 )
 
@@ -95,6 +96,8 @@ func TestNextStep(t *testing.T) {
 		"running":                {func(*sighting) {}, rest},
 		"joining":                {joining, rest},
 		"joined":                 {func(s *sighting) { s.pod.Spec.NodeName = "" }, bindPod},
+		"just started":           {func(s *sighting) { joining(s); s.JoinDeadline = time.Time{} }, startTimer},
+		"not started":            {func(s *sighting) { joining(s); s.JoinDeadline, s.report.Phase = time.Time{}, fleet.Installing }, rest},
 		"late":                   {func(s *sighting) { joining(s); s.JoinDeadline = before }, giveUp},
 		"late for components":    {func(s *sighting) { joining(s); s.JoinDeadline, s.report.Phase = before, fleet.Installing }, rest},
 		"no room on the host":    {func(s *sighting) { joining(s); s.report.Phase = fleet.Failed }, showProblem},
@@ -123,5 +126,28 @@ func TestNextStep(t *testing.T) {
 		if got, _ := s.next(now, now); got != c.want {
 			t.Errorf("%s: the step is %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestATerminatingPodIsPolledOnlyDuringItsGracePeriod(t *testing.T) {
+	graceEnds := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	s := sighting{
+		pod:  &corev1.Pod{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: &metav1.Time{Time: graceEnds}}},
+		node: &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}}},
+	}
+	for since, want := range map[time.Duration]time.Duration{-time.Second: drainPoll, time.Second: 0} {
+		if next, wait := s.whileTerminating(graceEnds.Add(since)); next != rest || wait != want {
+			t.Errorf("%s after the grace period: %q for %s, want a rest of %s", since, next, wait, want)
+		}
+	}
+}
+
+func TestATimeoutBlamesTheNetworkOnlyIfThatBlocks(t *testing.T) {
+	blocked := topology.Verdict{Cause: "route table rtb-1 has no route", Fix: "add one"}
+	if got := (sighting{}).timeout(blocked); !strings.HasSuffix(got, "cannot reach the API server: route table rtb-1 has no route. To fix it, add one.") {
+		t.Errorf("without a route: %s", got)
+	}
+	if got := (sighting{}).timeout(topology.Verdict{}); !strings.HasSuffix(got, "did not become Ready.") {
+		t.Errorf("with one: %s", got)
 	}
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
-// joinTimeout is how long a worker has to become Ready before its pod gets another.
+// joinTimeout is how long a worker has to become Ready, once its host has started it, before its pod gets another.
 const joinTimeout = 5 * time.Minute
 
 // launch gives a pod a worker of the profile that its label names. It judges the profile again,
@@ -41,7 +41,7 @@ func (s *Service) launch(tx *store.Tx, clusterID string, pod *corev1.Pod, size w
 	}
 	w := podWorker{
 		ID: "f-" + api.RandomHex(17), ClusterID: cl.ID, ProfileID: p.ID, Namespace: pod.Namespace, PodName: pod.Name, PodUID: pod.UID,
-		NodeName: nodePrefix + eni.PrivateDNSName(), InterfaceID: eni.ID, Capacity: spell(size), JoinDeadline: c.Now.Add(joinTimeout),
+		NodeName: nodePrefix + eni.PrivateDNSName(), InterfaceID: eni.ID, Capacity: spell(size),
 	}
 	spec, err := s.machineSpec(tx, cl, w.NodeName, eni, size)
 	if err != nil {

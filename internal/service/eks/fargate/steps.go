@@ -6,8 +6,10 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/fleet"
+	"github.com/slipway-k8s/slipway/internal/fleet/topology"
 	"github.com/slipway-k8s/slipway/internal/kube/client"
 	"github.com/slipway-k8s/slipway/internal/kube/drain"
+	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
@@ -19,10 +21,17 @@ func (r *reconciler) take(ctx context.Context, next step, w sighting, scope api.
 		return r.bind(ctx, w)
 	case showProblem:
 		return r.refuse(ctx, w.pod, "The pod's worker cannot start: "+w.report.Problem)
+	case startTimer:
+		return r.write(ctx, func(tx *store.Tx) error {
+			current, err := workers.Get(tx, w.ID) // a patch may have marked it since
+			if err != nil {
+				return err
+			}
+			current.JoinDeadline = r.Clock.Now().Add(joinTimeout)
+			return workers.Update(tx, current)
+		})
 	case giveUp:
-		timeout := "Pod provisioning timed out (will retry) for pod: " + w.Namespace + "/" + w.PodName +
-			". Its node did not become Ready; check that the profile's subnets have a way to the cluster."
-		return errors.Join(r.refuse(ctx, w.pod, timeout), r.take(ctx, destroy, w, scope))
+		return errors.Join(r.explainTimeout(ctx, w), r.take(ctx, destroy, w, scope))
 	case drainPod:
 		_, err := drain.EvictPod(ctx, r.executor.Kube, w.pod)
 		return err
@@ -54,4 +63,19 @@ func (r *reconciler) take(ctx context.Context, next step, w sighting, scope api.
 		})
 	}
 	return nil
+}
+
+// explainTimeout tells a pod why its worker is given up.
+func (r *reconciler) explainTimeout(ctx context.Context, w sighting) error {
+	way, err := store.Load(ctx, r.executor.DB, func(tx *store.Tx) (topology.Verdict, error) { return cluster.WayFrom(tx, w.ID) })
+	return errors.Join(err, r.refuse(ctx, w.pod, w.timeout(way)))
+}
+
+// timeout names the route or rule that kept the worker from its cluster, if one did.
+func (s sighting) timeout(way topology.Verdict) string {
+	cause := "Its node " + s.NodeName + " did not become Ready."
+	if blocked := way.Err(); blocked != nil {
+		cause = "Its node cannot reach the API server: " + blocked.Error() + "."
+	}
+	return "Pod provisioning timed out (will retry) for pod: " + s.Namespace + "/" + s.PodName + ". " + cause
 }
