@@ -27,6 +27,8 @@ const (
 	terminationPause = time.Minute
 	// drainPoll is how often the pods of a reserved worker are looked at.
 	drainPoll = 250 * time.Millisecond
+	// slowestDrainPoll is what that grows to while a budget or a lifecycle hook holds the worker.
+	slowestDrainPoll = 2 * time.Second
 	// quotedPods is how many of the pods that would not leave a failure names.
 	quotedPods = 10
 )
@@ -59,11 +61,16 @@ func (r *reconciler) roll(ctx context.Context, s snapshot, v view, nodes map[str
 	}
 	p.evict(ctx)
 	plan := s.rollout.Next(p.seen, v.Now, r.Clock.Pause(terminationPause))
-	var again time.Duration
-	if len(plan.Slots) > 0 {
-		again = drainPoll
+	return pollFor(plan.Slots, v.Now), p.commit(ctx, plan)
+}
+
+// pollFor adds about a fortieth to a drain, so that a quick one stays quick and a blocked one is cheap.
+func pollFor(slots []rollout.Slot, now time.Time) (again time.Duration) {
+	for _, slot := range slots {
+		held := rollout.EvictionTimeout - slot.Deadline.Sub(now)
+		again = sooner(again, min(max(held/40, drainPoll), slowestDrainPoll))
 	}
-	return again, p.commit(ctx, plan)
+	return again
 }
 
 func sizesOf(g autoscaling.Group) rollout.Sizes {
