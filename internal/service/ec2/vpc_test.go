@@ -65,7 +65,7 @@ func TestBadNetworksAreRefusedAndLeaveNothing(t *testing.T) {
 	c.Refused("MissingParameter", "CidrBlock", "CreateVpc")
 	c.Refused("NotImplemented", "AmazonProvidedIpv6CidrBlock", "CreateVpc", "CidrBlock=10.0.0.0/16", "AmazonProvidedIpv6CidrBlock=true")
 	c.Refused("NotImplemented", "dedicated", "CreateVpc", "CidrBlock=10.0.0.0/16", "InstanceTenancy=dedicated")
-	c.Refused("NotImplemented", "RunInstances", "RunInstances")
+	c.Refused("NotImplemented", "CreateTransitGateway", "CreateTransitGateway")
 	c.Call("DescribeVpcs").Expect("vpcSet", "isDefault=true")
 
 	id := c.VPC("10.0.0.0/20")
