@@ -111,3 +111,19 @@ func TestAPodsWorkerThroughPatchRestartAndDeletion(t *testing.T) {
 		t.Errorf("an entry is left: %v, a mapping: %v, and the interfaces %q", entry, mapping, interfaces())
 	}
 }
+
+func TestDeletionEndsThoughItsPodGoesBeforeTheWatchStarts(t *testing.T) {
+	r := serve(t)
+	r.StallWatches()
+	r.create(r.request("system", "kube-system"))
+	stop := r.Execute(t, r.service.Task)
+	r.await("system", types.FargateProfileStatusActive)
+	stop()
+	pods := client.Pods.In(r.Kube, "kube-system")
+	_, err := pods.Create(t.Context(), podOf(t, "metadata: {name: dns, namespace: kube-system, labels: {"+profileLabel+": system}}"))
+	must(t, err)
+	// The first pass deletes the pod, and nothing tells the next.
+	must(t, r.delete("system"))
+	r.Execute(t, r.service.Task)
+	r.await("system", gone)
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -28,10 +29,14 @@ type apiServer struct {
 	objects map[string]map[string]object // by resource and name
 	events  []event                      // an event's position, from 1, is its resource version
 	changed chan struct{}                // closed and replaced at each event
+	stalled atomic.Bool                  // new watches get no answer
 }
 
-func newAPIServer() http.Handler {
-	a := &apiServer{objects: map[string]map[string]object{}, changed: make(chan struct{})}
+func newAPIServer() *apiServer {
+	return &apiServer{objects: map[string]map[string]object{}, changed: make(chan struct{})}
+}
+
+func (a *apiServer) handler() http.Handler {
 	mux := http.NewServeMux()
 	for _, base := range []string{"/api/v1", "/api/v1/namespaces/kube-system", "/apis/certificates.k8s.io/v1"} {
 		mux.HandleFunc("GET "+base+"/{resource}", a.listOrWatch)
@@ -93,6 +98,8 @@ func (a *apiServer) record(resource, change string, o object) object {
 
 func (a *apiServer) listOrWatch(w http.ResponseWriter, r *http.Request) {
 	switch query := r.URL.Query(); {
+	case query.Has("watch") && a.stalled.Load():
+		<-r.Context().Done()
 	case query.Has("sendInitialEvents"):
 		refuse(w, http.StatusBadRequest) // the client then lists
 	case query.Has("watch"):

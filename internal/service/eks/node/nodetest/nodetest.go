@@ -58,13 +58,15 @@ type Server struct {
 	Kube     *client.Client
 
 	clients *executor.Clients
+	objects *apiServer
 }
 
 // New opens a database with these services' tables and the given ones.
 func New(t testing.TB, schemas ...store.Schema) *Server {
 	t.Helper()
 	own := []store.Schema{reconcile.Schema, autoscaling.Schema, eksapi.Schema, cluster.Schema, access.Schema, node.Schema}
-	s := &Server{Server: ec2test.New(t, append(own, schemas...)...), Hosts: Hosts{httptest.NewUnstartedServer(newAPIServer())}}
+	s := &Server{Server: ec2test.New(t, append(own, schemas...)...), objects: newAPIServer()}
+	s.Hosts = Hosts{httptest.NewUnstartedServer(s.objects.handler())}
 	booter := node.Booter{Host: worker.Size{MilliCPU: 8000, MemoryMiB: 16384}}
 	s.EC2 = ec2.New(ec2.Config{DB: s.DB, Clock: s.Clock, Log: s.Log, Booter: booter, Profiles: s.IAM})
 	s.Scaling = autoscaling.New(autoscaling.Config{DB: s.DB, Clock: s.Clock, Log: s.Log, Calls: s.Calls, EC2: s.EC2, IAM: s.IAM})
@@ -145,6 +147,9 @@ func (s *Server) Execute(t testing.TB, always ...executor.Task) (stop func()) {
 	t.Cleanup(stop)
 	return stop
 }
+
+// StallWatches keeps every later watch from starting, as a busy API server does for a while.
+func (s *Server) StallWatches() { s.objects.stalled.Store(true) }
 
 // AwaitWorkers returns the cluster's workers once there are so many.
 func (s *Server) AwaitWorkers(t testing.TB, count int) (workers []node.Worker) {
