@@ -163,10 +163,17 @@ func TestEvictionDeadlineSurvivesARestartAndForceFinishes(t *testing.T) {
 func TestWorkersThatNeverJoinFailTheUpdateAndAreRemoved(t *testing.T) {
 	r, old := lagging(t)
 	u := r.updateVersion(versionRequest{Force: true})
-	for _, w := range r.surge(old, 2) {
-		r.Report(t, w.ID, fleet.Running, "")
+	fresh := r.surge(old, 2)
+	report := func(phase fleet.Phase, deadlines int) {
+		for _, w := range fresh {
+			r.Report(t, w.ID, phase, "")
+		}
+		r.awaitDeadlines(deadlines)
 	}
+	// A pending worker has a deadline too. Only one that follows the installation shows that a pass has seen it run.
 	r.awaitDeadlines(2)
+	report(fleet.Installing, 0)
+	report(fleet.Running, 2)
 	must(t, r.Clock.Advance(t.Context(), joinTimeout))
 	failure := r.awaitEnd(u, types.UpdateStatusFailed).Errors[0]
 	if failure.ErrorCode != types.ErrorCodeNodeCreationFailure || !strings.Contains(*failure.ErrorMessage, nodetest.LastWords) {
