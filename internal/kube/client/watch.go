@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,6 +14,9 @@ import (
 // Watch calls changed with the name of each selected object that exists, appears, changes or goes,
 // until ctx ends. It survives the API server's restarts. It only wakes its caller, who then reads
 // the current state, so it keeps no more of an object than its identity.
+//
+// It also calls changed with "" once it has made its first list: an object that the caller
+// read, and that went before that list, would otherwise never be reported.
 func (o Objects[T]) Watch(ctx context.Context, selection metav1.ListOptions, changed func(name string)) {
 	selected := func(options metav1.ListOptions) metav1.ListOptions {
 		options.LabelSelector, options.FieldSelector = selection.LabelSelector, selection.FieldSelector
@@ -38,7 +42,12 @@ func (o Objects[T]) Watch(ctx context.Context, selection metav1.ListOptions, cha
 			AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(_, object any) { notify(object) },
 		},
 	})
-	informer.RunWithContext(ctx)
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() { informer.RunWithContext(ctx) })
+	if cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
+		changed("")
+	}
 }
 
 func identityOnly(object any) (any, error) {

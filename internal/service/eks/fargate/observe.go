@@ -27,8 +27,6 @@ type snapshot struct {
 	profiles []profile
 	workers  []sighting
 	waiting  []*corev1.Pod // for a worker
-
-	podCount, nodeCount int
 }
 
 // observe reads the store first, so that a machine which it finds gone cannot register a Node that it has missed.
@@ -45,7 +43,6 @@ func (r *reconciler) observe(ctx context.Context) (snapshot, error) {
 	if err != nil {
 		return seen, fmt.Errorf("listing Fargate's nodes: %w", err)
 	}
-	seen.podCount, seen.nodeCount = len(pods), len(nodes)
 	byUID, byName := map[types.UID]*sighting{}, map[string]*sighting{}
 	for i, w := range seen.workers {
 		byUID[w.PodUID], byName[w.NodeName] = &seen.workers[i], &seen.workers[i]

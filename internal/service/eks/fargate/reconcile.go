@@ -14,7 +14,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/reconcile"
 	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
 	"github.com/slipway-k8s/slipway/internal/service/eks/executor"
-	"github.com/slipway-k8s/slipway/internal/service/eks/node"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
@@ -24,13 +23,12 @@ const refusedPoll = 5 * time.Second
 // reconciler is Fargate in one cluster, under one epoch.
 type reconciler struct {
 	*Service
-	executor            *executor.Executor
-	podWatch, nodeWatch node.Watch
+	executor *executor.Executor
 }
 
 // Task is a cluster's Fargate scheduler. It runs while the cluster is serving.
 func (s *Service) Task(ctx context.Context, e *executor.Executor) {
-	r := &reconciler{Service: s, executor: e}
+	r := &reconciler{s, e}
 	var (
 		controller *reconcile.Controller
 		watches    sync.WaitGroup
@@ -38,9 +36,9 @@ func (s *Service) Task(ctx context.Context, e *executor.Executor) {
 	defer watches.Wait()
 	// The watches begin once the API server has answered, or they would be deep in their backoff by then.
 	watch := sync.OnceFunc(func() {
-		wake := func() { controller.Wake(e.ClusterID) }
-		watches.Go(func() { client.Pods.In(e.Kube, "").Watch(ctx, ownPods, r.podWatch.Calls(wake)) })
-		watches.Go(func() { client.Nodes.In(e.Kube, "").Watch(ctx, ownNodes, r.nodeWatch.Calls(wake)) })
+		wake := func(string) { controller.Wake(e.ClusterID) }
+		watches.Go(func() { client.Pods.In(e.Kube, "").Watch(ctx, ownPods, wake) })
+		watches.Go(func() { client.Nodes.In(e.Kube, "").Watch(ctx, ownNodes, wake) })
 	})
 	controller = reconcile.New(reconcile.Config{
 		Name: "fargate", DB: e.DB, Log: e.Log,
@@ -66,8 +64,6 @@ func (r *reconciler) act(ctx context.Context, seen snapshot) (again time.Duratio
 		}
 		err = errors.Join(err, failure)
 	}
-	note(r.podWatch.Recheck(seen.podCount), nil)
-	note(r.nodeWatch.Recheck(seen.nodeCount), nil)
 	for _, w := range seen.workers {
 		next, wait := w.next(r.Clock.Now(), time.Now())
 		if failure := r.take(ctx, next, w, seen.cluster.Scope); failure != nil {

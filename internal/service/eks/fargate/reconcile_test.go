@@ -7,8 +7,10 @@ import (
 	ekssdk "github.com/aws/aws-sdk-go-v2/service/eks"
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 	iamsdk "github.com/aws/aws-sdk-go-v2/service/iam"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/slipway-k8s/slipway/internal/kube/client"
+	"github.com/slipway-k8s/slipway/internal/service/ec2/ec2test"
 	"github.com/slipway-k8s/slipway/internal/service/eks/admission"
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
 )
@@ -114,7 +116,6 @@ func TestAPodsWorkerThroughPatchRestartAndDeletion(t *testing.T) {
 
 func TestDeletionEndsThoughItsPodGoesBeforeTheWatchStarts(t *testing.T) {
 	r := serve(t)
-	r.StallWatches()
 	r.create(r.request("system", "kube-system"))
 	stop := r.Execute(t, r.service.Task)
 	r.await("system", types.FargateProfileStatusActive)
@@ -124,6 +125,12 @@ func TestDeletionEndsThoughItsPodGoesBeforeTheWatchStarts(t *testing.T) {
 	must(t, err)
 	// The first pass deletes the pod, and nothing tells the next.
 	must(t, r.delete("system"))
+	release := r.StallWatches(t)
 	r.Execute(t, r.service.Task)
+	ec2test.Await(t, true, func() bool {
+		_, err := pods.Get(t.Context(), "dns")
+		return apierrors.IsNotFound(err)
+	})
+	release()
 	r.await("system", gone)
 }

@@ -23,7 +23,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/ec2"
 	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
 	"github.com/slipway-k8s/slipway/internal/service/eks/executor"
-	"github.com/slipway-k8s/slipway/internal/service/eks/node"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
@@ -34,8 +33,7 @@ const retryPoll = 500 * time.Millisecond
 type reconciler struct {
 	*Service
 	executor   *executor.Executor
-	watchNodes func() // starts the watch, once
-	nodeWatch  node.Watch
+	watchNodes func()     // starts the watch, once
 	roles      sync.Mutex // held while aws-auth is changed
 }
 
@@ -58,7 +56,7 @@ func (s *Service) Task(ctx context.Context, e *executor.Executor) {
 	// A watch that began before the API server did would be deep in its backoff by the time it is needed.
 	r.watchNodes = sync.OnceFunc(func() {
 		watch.Go(func() {
-			client.Nodes.In(e.Kube, "").Watch(ctx, metav1.ListOptions{}, r.nodeWatch.Calls(controller.WakeAll))
+			client.Nodes.In(e.Kube, "").Watch(ctx, metav1.ListOptions{}, func(string) { controller.WakeAll() })
 		})
 	})
 	controller.Run(ctx)
@@ -131,7 +129,6 @@ func (r *reconciler) follow(ctx context.Context, s snapshot) (time.Duration, err
 		}
 	}
 	o := decide(v)
-	o.Recheck = sooner(o.Recheck, r.nodeWatch.Recheck(len(nodes)))
 	if unreachable != nil {
 		o.Recheck = retryPoll
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -29,7 +28,7 @@ type apiServer struct {
 	objects map[string]map[string]object // by resource and name
 	events  []event                      // an event's position, from 1, is its resource version
 	changed chan struct{}                // closed and replaced at each event
-	stalled atomic.Bool                  // new watches get no answer
+	stalled sync.RWMutex                 // held while watches may not start
 }
 
 func newAPIServer() *apiServer {
@@ -97,9 +96,12 @@ func (a *apiServer) record(resource, change string, o object) object {
 }
 
 func (a *apiServer) listOrWatch(w http.ResponseWriter, r *http.Request) {
-	switch query := r.URL.Query(); {
-	case query.Has("watch") && a.stalled.Load():
-		<-r.Context().Done()
+	query := r.URL.Query()
+	if query.Has("watch") {
+		a.stalled.RLock()
+		a.stalled.RUnlock() //nolint:staticcheck // it only waits
+	}
+	switch {
 	case query.Has("sendInitialEvents"):
 		refuse(w, http.StatusBadRequest) // the client then lists
 	case query.Has("watch"):

@@ -148,8 +148,13 @@ func (s *Server) Execute(t testing.TB, always ...executor.Task) (stop func()) {
 	return stop
 }
 
-// StallWatches keeps every later watch from starting, as a busy API server does for a while.
-func (s *Server) StallWatches() { s.objects.stalled.Store(true) }
+// StallWatches keeps new watches from starting until release, as a busy API server does for a while.
+func (s *Server) StallWatches(t testing.TB) (release func()) {
+	s.objects.stalled.Lock()
+	release = sync.OnceFunc(s.objects.stalled.Unlock)
+	context.AfterFunc(t.Context(), release)
+	return release
+}
 
 // AwaitWorkers returns the cluster's workers once there are so many.
 func (s *Server) AwaitWorkers(t testing.TB, count int) (workers []node.Worker) {
