@@ -19,6 +19,9 @@ import (
 
 const rolePods = 50
 
+// settling lets the node finish starting them, which keeps every core busy.
+const settling = 15 * time.Second
+
 func init() { benchmarks["pod-credentials"] = benchPodCredentials }
 
 func benchPodCredentials(t harness.T) {
@@ -30,12 +33,15 @@ func benchPodCredentials(t harness.T) {
 		ClusterName: &c.Name, Namespace: new("default"), ServiceAccount: new("default"), RoleArn: &role,
 	})
 	harness.Check(t, err)
+	c.AwaitPods("kube-system", "k8s-app=kube-dns", 2)
+	benchAdmission(t, c)
+
 	c.Apply(harness.AppManifest("app", rolePods))
 	var tokens []string
 	for _, pod := range c.AwaitPods("default", "app=app", rolePods) {
 		tokens = append(tokens, c.Kubectl("create", "token", "default", "--audience=pods.eks.amazonaws.com", "--bound-object-kind=Pod", "--bound-object-name="+pod.Name))
 	}
-	benchAdmission(t, c)
+	time.Sleep(settling)
 
 	auth := eksauth.NewFromConfig(c.Config(nodeSession(t, c)))
 	var exchanges samples

@@ -25,6 +25,8 @@ func finishUpdate(t harness.T, u harness.Update) {
 // benchUpgrade takes turns with its baseline, so that a busy spell on the host slows both.
 func benchUpgrade(t harness.T) {
 	s := harness.Start(t)
+	s.Slipway("quota", "set", "ec2.vpcs", "1000") // the harness makes one for each cluster
+	s.Slipway("quota", "set", "ec2.internet-gateways", "1000")
 	var created, upgraded samples
 	for run := range *runs + 1 {
 		fresh := s.Cluster(fmt.Sprint("fresh", run))

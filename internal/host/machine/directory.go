@@ -7,13 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/slipway-k8s/slipway/internal/host/machine/guest"
+	"github.com/slipway-k8s/slipway/internal/lazy"
 )
 
 const (
@@ -30,7 +30,7 @@ var (
 	contents = append([]string{recordFile, recordFile + ".new", consoleFile}, diskDirs...)
 
 	// plainName matches what is safe as the name of a file and of a cgroup.
-	plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
+	plainName = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
 )
 
 // marker proves whose a directory is.

@@ -2,15 +2,15 @@ package autoscaling
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/lazy"
 )
 
 // groupName is AWS's rule: printable ASCII without a colon.
-var groupName = regexp.MustCompile(`^[ -9;-~]{1,255}$`)
+var groupName = lazy.Regexp(`^[ -9;-~]{1,255}$`)
 
 type createGroupInput struct {
 	settings

@@ -3,15 +3,15 @@ package autoscaling
 import (
 	"cmp"
 	"errors"
-	"regexp"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/lazy"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
 var (
-	hookName  = regexp.MustCompile(`^[A-Za-z0-9_/-]{1,255}$`)
+	hookName  = lazy.Regexp(`^[A-Za-z0-9_/-]{1,255}$`)
 	hookQuota = api.Quota{Name: "autoscaling.lifecycle-hooks", Description: "Lifecycle hooks per Auto Scaling group", Default: 50}
 )
 

@@ -2,18 +2,18 @@ package ec2
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/lazy"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
 const defaultGroupName = "default"
 
 // groupText is what AWS takes as a group's name or description, or a rule's description.
-var groupText = regexp.MustCompile(`^[a-zA-Z0-9 ._\-:/()#,@\[\]+=&;{}!$*]{0,255}$`)
+var groupText = lazy.Regexp(`^[a-zA-Z0-9 ._\-:/()#,@\[\]+=&;{}!$*]{0,255}$`)
 
 // SecurityGroup is a named set of rules in a VPC.
 type SecurityGroup struct {

@@ -2,10 +2,10 @@ package ec2
 
 import (
 	"errors"
-	"regexp"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/lazy"
 	"github.com/slipway-k8s/slipway/internal/pinned"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
@@ -25,7 +25,7 @@ type CustomImage struct {
 
 var (
 	customImages = store.NewTable[CustomImage]("ec2_custom_images", "id")
-	imageName    = regexp.MustCompile(`^[a-zA-Z0-9()\[\] ./'@_-]{3,128}$`)
+	imageName    = lazy.Regexp(`^[a-zA-Z0-9()\[\] ./'@_-]{3,128}$`)
 )
 
 // RegisterImage stores a custom image under a new id. It refuses with an *api.Error.

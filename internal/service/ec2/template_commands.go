@@ -3,14 +3,14 @@ package ec2
 import (
 	"cmp"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/lazy"
 )
 
-var templateName = regexp.MustCompile(`^[a-zA-Z0-9()./_-]{3,128}$`)
+var templateName = lazy.Regexp(`^[a-zA-Z0-9()./_-]{3,128}$`)
 
 // templateRef is the members by which a request names a template.
 type templateRef struct{ LaunchTemplateID, LaunchTemplateName string }

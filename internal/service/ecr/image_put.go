@@ -2,17 +2,17 @@ package ecr
 
 import (
 	"errors"
-	"regexp"
 	"time"
 
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/lazy"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
-var imageTagSyntax = regexp.MustCompile(`^[a-zA-Z0-9_][a-zA-Z0-9._-]{0,299}$`)
+var imageTagSyntax = lazy.Regexp(`^[a-zA-Z0-9_][a-zA-Z0-9._-]{0,299}$`)
 
 type putImageInput struct {
 	repositoryRef

@@ -2,10 +2,10 @@ package ecr
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/lazy"
 	"github.com/slipway-k8s/slipway/internal/service/ecr/lifecycle"
 )
 
@@ -21,7 +21,7 @@ const (
 	maxExclusions  = 5
 )
 
-var exclusionSyntax = regexp.MustCompile(`^[0-9a-zA-Z._*-]{1,128}$`)
+var exclusionSyntax = lazy.Regexp(`^[0-9a-zA-Z._*-]{1,128}$`)
 
 // tagRule says which of a repository's tags may move to another image.
 type tagRule struct {

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/opencontainers/go-digest"
 
 	"github.com/slipway-k8s/slipway/internal/blobstore"
+	"github.com/slipway-k8s/slipway/internal/lazy"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 	revalidateTimeout = 5 * time.Second
 )
 
-var tagSyntax = regexp.MustCompile(`^\w[\w.-]{0,127}$`)
+var tagSyntax = lazy.Regexp(`^\w[\w.-]{0,127}$`)
 
 // Manifest returns the manifest with a tag or a digest. It asks the registry where a tag
 // points now, and falls back on where it last pointed. The image's blobs follow in the background.

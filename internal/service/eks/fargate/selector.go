@@ -4,13 +4,13 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/slipway-k8s/slipway/internal/lazy"
 	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
 )
 
@@ -21,9 +21,9 @@ type selector struct {
 }
 
 var (
-	namespacePattern = regexp.MustCompile(`^[a-z0-9*?-]{1,63}$`)
-	keyPattern       = regexp.MustCompile(`^[A-Za-z0-9*?_./-]{1,127}$`)
-	valuePattern     = regexp.MustCompile(`^[A-Za-z0-9*?_.-]{0,63}$`)
+	namespacePattern = lazy.Regexp(`^[a-z0-9*?-]{1,63}$`)
+	keyPattern       = lazy.Regexp(`^[A-Za-z0-9*?_./-]{1,127}$`)
+	valuePattern     = lazy.Regexp(`^[A-Za-z0-9*?_.-]{0,63}$`)
 )
 
 // check refuses what no pod could match.

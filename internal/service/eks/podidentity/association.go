@@ -3,7 +3,6 @@ package podidentity
 import (
 	"crypto/rand"
 	"errors"
-	"regexp"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/aws/policy"
+	"github.com/slipway-k8s/slipway/internal/lazy"
 	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
 	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
 	"github.com/slipway-k8s/slipway/internal/store"
@@ -40,7 +40,7 @@ type association struct {
 
 var (
 	associations = store.NewTable[association]("eks_pod_identities", "id")
-	rolePattern  = regexp.MustCompile(`^arn:` + api.Partition + `:iam::\d{12}:role/([!-~]{1,510}/)?[\w+=,.@-]{1,64}$`)
+	rolePattern  = lazy.Regexp(`^arn:` + api.Partition + `:iam::\d{12}:role/([!-~]{1,510}/)?[\w+=,.@-]{1,64}$`)
 )
 
 func associationOf(tx *store.Tx, clusterID, namespace, serviceAccount string) (association, error) {
