@@ -35,12 +35,13 @@ type Health struct {
 // NamespaceConfig says where an add-on's pods run.
 type NamespaceConfig struct{ Namespace string }
 
-// ListInput and ListOutput are the request and reply of ListAddons.
 type (
+	// ListInput is ListAddons's request.
 	ListInput struct {
 		ClusterName string `wire:",required"`
 		eksapi.Paging
 	}
+	// ListOutput is ListAddons's reply.
 	ListOutput struct {
 		Addons    []string `wire:",always"`
 		NextToken string

@@ -15,27 +15,31 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
 )
 
-// VersionsInput and the types below it are the request and reply of DescribeAddonVersions.
 type (
+	// VersionsInput is DescribeAddonVersions's request.
 	VersionsInput struct {
 		AddonName, KubernetesVersion string
 		Types, Publishers, Owners    []string
 		eksapi.Paging
 	}
+	// VersionsOutput is DescribeAddonVersions's reply.
 	VersionsOutput struct {
 		Addons    []Info `wire:",always"`
 		NextToken string
 	}
+	// Info is one add-on in the catalogue.
 	Info struct {
 		AddonName, Type, Publisher, Owner, DefaultNamespace string
 		AddonVersions                                       []VersionInfo
 	}
+	// VersionInfo is one version of it.
 	VersionInfo struct {
 		AddonVersion                                  string
 		Architecture, ComputeTypes                    []string
 		Compatibilities                               []Compatibility
 		RequiresConfiguration, RequiresIAMPermissions bool
 	}
+	// Compatibility is a Kubernetes version that it fits.
 	Compatibility struct {
 		ClusterVersion   string
 		PlatformVersions []string
@@ -43,16 +47,18 @@ type (
 	}
 )
 
-// ConfigurationInput and the types below it are the request and reply of DescribeAddonConfiguration.
 type (
+	// ConfigurationInput is DescribeAddonConfiguration's request.
 	ConfigurationInput struct {
 		AddonName    string `wire:",required"`
 		AddonVersion string `wire:",required"`
 	}
+	// ConfigurationOutput is DescribeAddonConfiguration's reply.
 	ConfigurationOutput struct {
 		AddonName, AddonVersion, ConfigurationSchema string
 		PodIdentityConfiguration                     []Recommendation
 	}
+	// Recommendation names the policies for one of its service accounts.
 	Recommendation struct {
 		ServiceAccount             string
 		RecommendedManagedPolicies []string

@@ -40,17 +40,20 @@ type Description struct {
 	ControlPlaneScalingConfig ScalingConfig
 }
 
-// VPCDescription and the types below it are parts of a Description.
 type (
+	// VPCDescription is a cluster's place in its VPC.
 	VPCDescription struct {
 		VPCConfig
 		VPCID                  string
 		ClusterSecurityGroupID string
 	}
+	// Identity names a cluster's OIDC issuer.
 	Identity struct{ OIDC struct{ Issuer string } }
-	Health   struct {
+	// Health lists what is wrong with a cluster.
+	Health struct {
 		Issues []Issue `wire:",always"`
 	}
+	// Issue is one thing that is wrong.
 	Issue struct {
 		Code, Message string
 		ResourceIDs   []string `wire:",always"`
@@ -121,12 +124,13 @@ func describeRemote(cl Cluster) *RemoteNetworkConfig {
 	return &RemoteNetworkConfig{networks(cl.RemoteNodeNetworks), networks(cl.RemotePodNetworks)}
 }
 
-// ListInput and ListOutput are the request and reply of ListClusters.
 type (
+	// ListInput is ListClusters's request.
 	ListInput struct {
 		eksapi.Paging
 		Include []string
 	}
+	// ListOutput is ListClusters's reply.
 	ListOutput struct {
 		Clusters  []string
 		NextToken string

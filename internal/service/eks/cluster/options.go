@@ -8,27 +8,33 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
 )
 
-// Switch and the types below it are parts of both requests and replies. Clients send some of them
-// switched off on every call, so they have fields here although only "off" is accepted.
 type (
+	// Switch is a feature that is on or off. Clients send some switched off on every call,
+	// so those have fields although only "off" is accepted.
 	Switch struct{ Enabled *bool }
 
+	// ComputeConfig is Auto Mode's compute.
 	ComputeConfig struct {
 		Enabled     *bool
 		NodePools   []string
 		NodeRoleARN string
 	}
+	// StorageConfig is Auto Mode's storage.
 	StorageConfig struct{ BlockStorage *Switch }
-	Logging       struct{ ClusterLogging []LogSetup }
-	LogSetup      struct {
+	// Logging says which control-plane logs are on.
+	Logging struct{ ClusterLogging []LogSetup }
+	// LogSetup switches some types of log.
+	LogSetup struct {
 		Types   []string
 		Enabled *bool
 	}
+	// KubernetesNetworkConfig is the network of Services.
 	KubernetesNetworkConfig struct {
 		ServiceIPv4CIDR      string
 		IPFamily             string
 		ElasticLoadBalancing *Switch
 	}
+	// VPCConfig is a cluster's subnets, groups and endpoint access.
 	VPCConfig struct {
 		SubnetIDs              []string
 		SecurityGroupIDs       []string
@@ -37,10 +43,14 @@ type (
 		PublicAccessCIDRs      []string
 		ControlPlaneEgressMode string
 	}
+	// UpgradePolicy chooses standard or extended support.
 	UpgradePolicy struct{ SupportType string }
+	// ScalingConfig is the control plane's tier.
 	ScalingConfig struct{ Tier string }
+	// RemoteNetwork is a network outside AWS.
 	RemoteNetwork struct{ CIDRs []string }
 
+	// RemoteNetworkConfig lists the networks of hybrid nodes and their pods.
 	RemoteNetworkConfig struct {
 		RemoteNodeNetworks []RemoteNetwork
 		RemotePodNetworks  []RemoteNetwork

@@ -8,18 +8,20 @@ import (
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
-// DescribeUpdateInput and the types below it are the requests and replies of DescribeUpdate and ListUpdates.
 type (
+	// DescribeUpdateInput is DescribeUpdate's request.
 	DescribeUpdateInput struct {
 		Name     string `wire:",required"`
 		UpdateID string `wire:",required"`
 		SubjectNames
 	}
+	// ListUpdatesInput is ListUpdates's request.
 	ListUpdatesInput struct {
 		Name string `wire:",required"`
 		SubjectNames
 		eksapi.Paging
 	}
+	// ListUpdatesOutput is ListUpdates's reply.
 	ListUpdatesOutput struct {
 		UpdateIDs []string
 		NextToken string

@@ -11,8 +11,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
 )
 
-// VersionsInput and the types below it are the request and reply of DescribeClusterVersions.
 type (
+	// VersionsInput is DescribeClusterVersions's request.
 	VersionsInput struct {
 		eksapi.Paging
 		ClusterType     string
@@ -22,10 +22,12 @@ type (
 		Status          string
 		VersionStatus   string
 	}
+	// VersionsOutput is DescribeClusterVersions's reply.
 	VersionsOutput struct {
 		ClusterVersions []Version
 		NextToken       string
 	}
+	// Version is one Kubernetes version on the wire.
 	Version struct {
 		ClusterVersion           string
 		ClusterType              string

@@ -20,19 +20,22 @@ func TagOperations() []api.Operation {
 	}
 }
 
-// TagInput and the types below it are the requests and replies of the tag calls.
 type (
+	// TagInput is TagResource's request.
 	TagInput struct {
 		ResourceARN string            `wire:",required"`
 		Tags        map[string]string `wire:",required"`
 	}
+	// UntagInput is UntagResource's request.
 	UntagInput struct {
 		ResourceARN string   `wire:",required"`
 		TagKeys     []string `wire:",required"`
 	}
+	// ListTagsInput is ListTagsForResource's request.
 	ListTagsInput struct {
 		ResourceARN string `wire:",required"`
 	}
+	// ListTagsOutput is ListTagsForResource's reply.
 	ListTagsOutput struct {
 		Tags map[string]string `wire:",always"`
 	}
