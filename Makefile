@@ -63,6 +63,7 @@ host-tools:
 test-tools: host-tools build
 	@scripts/install-host-tools sudo initdb
 	@scripts/install-clients aws
+	@scripts/install-clients tofu terraform-provider-aws terraform-provider-tls
 	go mod download
 	go build -o bin/ ./test/testapp
 	bin/slipway components install
