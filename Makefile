@@ -38,6 +38,7 @@ test-e2e: test-tools
 	$(E2E_TEST) -timeout 45m ./test/...
 
 test-slow: test-tools
+	scripts/install-clients eksctl
 	$(E2E_TEST) -timeout 90m -tags slow ./...
 
 test-postgres: test-tools
