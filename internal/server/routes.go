@@ -26,6 +26,7 @@ import (
 func (s *server) publicHandler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", s.healthz)
+	mux.HandleFunc("GET /metrics", s.serveMetrics)
 	mux.Handle("/v2/", s.ecr.Registry())
 	mux.Handle(issuer.Prefix, s.issuers.Handler())
 	mux.Handle(operator.Prefix, operator.Handler(s.installation.profile.Token, backend{s}))
