@@ -30,6 +30,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/nodegroup"
 	"github.com/slipway-k8s/slipway/internal/service/eks/podidentity"
 	"github.com/slipway-k8s/slipway/internal/service/iam"
+	"github.com/slipway-k8s/slipway/internal/service/kms"
 	"github.com/slipway-k8s/slipway/internal/service/ssm"
 	"github.com/slipway-k8s/slipway/internal/service/sts"
 	"github.com/slipway-k8s/slipway/internal/store"
@@ -42,7 +43,7 @@ const leaseDuration = 10 * time.Second
 func schemas() []store.Schema {
 	return []store.Schema{
 		api.Schema, journal.Schema, reconcile.Schema, fleet.Schema,
-		iam.Schema, ec2.Schema, autoscaling.Schema, ssm.Schema, ecr.Schema,
+		iam.Schema, kms.Schema, ec2.Schema, autoscaling.Schema, ssm.Schema, ecr.Schema,
 		eksapi.Schema, cluster.Schema, access.Schema, node.Schema, nodegroup.Schema, fargate.Schema, addon.Schema, podidentity.Schema,
 	}
 }
@@ -58,6 +59,7 @@ type services struct {
 
 	iam     *iam.Service
 	sts     *sts.Service
+	kms     *kms.Service
 	ec2     *ec2.Service
 	scaling *autoscaling.Service
 	ecr     *ecr.Service
@@ -117,7 +119,8 @@ func (s *server) wireIdentity() error {
 	s.iam = iam.New(iam.Config{Thumbprinter: s.issuers, IssuerAddress: s.installation.publicAddress()})
 	s.sts = sts.New(sts.Config{IAM: s.iam, Issuers: s.issuers, DB: s.db})
 	s.calls = api.Calls{Authorizer: s.iam, Now: s.clock.Now}
-	s.apis = append(s.apis, s.iam.API(), s.sts.API())
+	s.kms = kms.New(s.iam)
+	s.apis = append(s.apis, s.iam.API(), s.sts.API(), s.kms.API())
 	return nil
 }
 
@@ -152,7 +155,7 @@ func (s *server) wireEKS() error {
 		return err
 	}
 	clusters := cluster.New(cluster.Config{
-		Calls: s.calls, Network: s.ec2, Sessions: s.sts, Hosts: s.agent, Obtainable: s.Components.Obtainable,
+		Calls: s.calls, Network: s.ec2, Sessions: s.sts, Keys: s.kms, Hosts: s.agent, Obtainable: s.Components.Obtainable,
 		PublicHost: s.installation.publicHost, IssuerBase: "https://" + s.installation.publicAddress(),
 		Hooks: []cluster.Hooks{s.access.Hooks(), webhook.Hooks(), nodegroups.Hooks(), s.fargate.Hooks(), addons.Hooks()},
 	})

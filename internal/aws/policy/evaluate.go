@@ -119,7 +119,10 @@ func (e *evaluation) survey() findings {
 // lacking marks the layers that must allow the request and do not.
 func (e *evaluation) lacking(f *findings) (lacks [layerCount]bool) {
 	caller, cross, g := &e.request.Principal, e.request.crossAccount(), f.grant
-	if g == noGrant && (cross || !caller.inAccount() || e.resourceLayer() == TrustLayer) {
+	if e.policies.Granted {
+		g = max(g, caller.entityGrant())
+	}
+	if g == noGrant && (cross || !caller.inAccount() || e.policies.ResourceDecides || e.resourceLayer() == TrustLayer) {
 		lacks[e.resourceLayer()] = true
 		// Judge the other layers as if the policy named the caller's user or
 		// role, so that only what would still be in the way is marked.

@@ -90,4 +90,8 @@ type Policies struct {
 	Session []Source
 	// Resource is the resource-based policy or the role's trust policy.
 	Resource *Source
+	// ResourceDecides makes the resource's policy necessary inside its own account too, as a KMS key's is.
+	ResourceDecides bool
+	// Granted says that the resource admits the caller's user or role by other means, such as a KMS grant.
+	Granted bool
 }

@@ -53,6 +53,7 @@ func (m Member) files() ([]fleet.File, error) {
 		file(proxyCA.cert(), m.ProxyCA.Cert), file(etcdCA.cert(), m.EtcdCA.Cert),
 		file(signingKeyPath, m.SigningKeys[0]), file(verifyingKeysPath, bytes.Join(m.SigningKeys, nil)),
 		file(authorizationPath, []byte(authorizationConfig)),
+		file(encryptionPath, m.Encryption.config()),
 		file(admissionPath, []byte(admissionConfig)), file(admissionUsersPath, admissionUsers()),
 		file(tokenWebhookPath, webhookKubeconfig(TokenReviewPath)),
 		file(accessWebhookPath, webhookKubeconfig(AccessReviewPath)),

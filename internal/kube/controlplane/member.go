@@ -53,6 +53,7 @@ type Member struct {
 	SigningKeys [][]byte // the first signs service account tokens, and all of them verify
 
 	CA, ProxyCA, EtcdCA pki.Authority
+	Encryption          Encryption
 }
 
 // Spec issues the member's certificates and returns what its machine runs.

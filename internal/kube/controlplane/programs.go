@@ -72,6 +72,7 @@ func (m Member) apiServer() fleet.Program {
 		"--requestheader-group-headers=X-Remote-Group",
 		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
 
+		"--encryption-provider-config="+encryptionPath,
 		"--allow-privileged",
 		"--enable-admission-plugins=NodeRestriction,ExtendedResourceToleration",
 		"--admission-control-config-file="+admissionPath,
@@ -79,7 +80,7 @@ func (m Member) apiServer() fleet.Program {
 		// Without it, open watches hold a shutdown for a minute.
 		"--shutdown-watch-termination-grace-period=2s",
 	)
-	p.Watches = []string{signingKeyPath, verifyingKeysPath}
+	p.Watches = []string{signingKeyPath, verifyingKeysPath, encryptionPath}
 	return p
 }
 

@@ -15,6 +15,8 @@ type ResourceAccess struct {
 	PolicyName string            // as an explanation calls it
 	Policy     string            // empty if the resource has none
 	Bindings   map[string]string // from BindResourcePolicy
+	// PolicyDecides and Granted are policy.Policies' ResourceDecides and Granted.
+	PolicyDecides, Granted bool
 
 	// SignedIn, if set, is when the caller traded its credentials for a token that outlives them.
 	// Its session then need only have been current at that time.
@@ -60,10 +62,18 @@ func (s *Service) AuthorizeResource(c *api.Call, a ResourceAccess) error {
 		source.Bindings = a.Bindings
 		who.policies.Resource = &source
 	}
+	who.policies.ResourceDecides, who.policies.Granted = a.PolicyDecides, a.Granted
 	request := who.request(c, a.Access)
 	decision := policy.Evaluate(request, who.policies)
 	if decision.Effect == policy.Allowed {
 		return nil
 	}
 	return api.Denied(notAuthorized(c.Caller, a.Access)+" "+decision.Reason(a.Action), policy.Explain(request, who.policies))
+}
+
+// PrincipalID returns the unique id of the user or role that an ARN names, "" for an ARN that
+// names neither, and store.ErrNotFound if there is no such user or role.
+func (*Service) PrincipalID(tx *store.Tx, principalARN string) (string, error) {
+	e, _, err := namedEntity(tx, principalARN)
+	return e.ID, err
 }

@@ -43,6 +43,15 @@ CREATE TABLE eks_cluster_secrets (
     etcd_ca_key  BLOB NOT NULL
 );
 
+CREATE TABLE eks_encryption (
+    cluster_id  TEXT PRIMARY KEY REFERENCES eks_clusters (id) ON DELETE CASCADE,
+    key_ref     TEXT NOT NULL,
+    key_arn     TEXT NOT NULL,
+    grant_id    TEXT NOT NULL,
+    wrapped_key BLOB NOT NULL,
+    stage       BIGINT NOT NULL
+);
+
 CREATE TABLE eks_signing_keys (
     cluster_id  TEXT NOT NULL REFERENCES eks_clusters (id) ON DELETE CASCADE,
     serial      BIGINT NOT NULL,

@@ -20,6 +20,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
 	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
+	"github.com/slipway-k8s/slipway/internal/service/kms"
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
 	"github.com/slipway-k8s/slipway/internal/testenv"
@@ -40,10 +41,11 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T) *fixture {
-	f := &fixture{t: t, Server: iamtest.New(t, fleet.Schema, ec2.Schema, eksapi.Schema, cluster.Schema)}
+	f := &fixture{t: t, Server: iamtest.New(t, fleet.Schema, ec2.Schema, kms.Schema, eksapi.Schema, cluster.Schema)}
 	network := ec2.New(ec2.Config{DB: f.DB, Clock: f.Clock, Log: f.Log})
+	keys := kms.New(f.IAM)
 	f.service = cluster.New(cluster.Config{
-		Calls: f.Calls, Network: network, Sessions: f.STS, PublicHost: "127.0.0.1", IssuerBase: "https://127.0.0.1:4566",
+		Calls: f.Calls, Network: network, Sessions: f.STS, Keys: keys, PublicHost: "127.0.0.1", IssuerBase: "https://127.0.0.1:4566",
 		Obtainable: func(c pinned.Component) error {
 			if strings.HasPrefix(c.Version, "1.32") {
 				return errors.New("it is not in the cache")
@@ -51,7 +53,7 @@ func newFixture(t *testing.T) *fixture {
 			return nil
 		},
 	})
-	f.Serve(t, network.API(), eks.API(f.service))
+	f.Serve(t, network.API(), keys.API(), eks.API(f.service))
 	f.client = sdk.NewFromConfig(f.Root(t))
 	f.role = f.Role(t, "cluster", iamtest.Trusting("Service", eksapi.ServicePrincipal), clusterPolicy)
 	var described struct {

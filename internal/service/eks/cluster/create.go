@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -26,9 +27,6 @@ type CreateInput struct {
 	Tags                       map[string]string
 	ClientRequestToken         string
 }
-
-// EncryptionConfig has no members, so an empty list passes and any setting is refused by name.
-type EncryptionConfig struct{}
 
 // AccessConfig is a cluster's access settings.
 type AccessConfig struct {
@@ -57,7 +55,7 @@ func (in CreateInput) conditionKeys() []api.Key {
 		boolKey("eks:bootstrapClusterCreatorAdminPermissions", in.creatorAdmin()),
 		boolKey("eks:bootstrapSelfManagedAddons", onByDefault(in.BootstrapSelfManagedAddons)),
 	)
-	return append(keys, in.Options.conditionKeys()...)
+	return slices.Concat(keys, in.Options.conditionKeys(), encryptionKeys(in.EncryptionConfig))
 }
 
 // conditionKeys has a key for each option that the request sets.
@@ -131,6 +129,11 @@ func (s *Service) create(c *api.Call, in CreateInput) (Cluster, error) {
 	if err := s.insert(c, &cl, in.Tags); err != nil {
 		return Cluster{}, err
 	}
+	if len(in.EncryptionConfig) > 0 {
+		if err := s.addEncryption(c, cl, in.EncryptionConfig, encrypted); err != nil {
+			return Cluster{}, err
+		}
+	}
 	for _, h := range s.config.Hooks {
 		if h.Created != nil {
 			if err := h.Created(c, cl, in.creatorAdmin()); err != nil {
@@ -144,9 +147,6 @@ func (s *Service) create(c *api.Call, in CreateInput) (Cluster, error) {
 func (s *Service) validate(c *api.Call, in CreateInput) error {
 	if err := cmp.Or(eksapi.CheckName("name", in.Name, 100), in.refuseUnbuilt(), s.checkVersion(in.version())); err != nil {
 		return err
-	}
-	if len(in.EncryptionConfig) > 0 {
-		return api.NotBuilt("secrets encryption (encryptionConfig)")
 	}
 	if in.mode() == ConfigMap && !in.creatorAdmin() {
 		return eksapi.InvalidParameter.Errorf("bootstrapClusterCreatorAdminPermissions must be true if cluster authentication mode is set to CONFIG_MAP")

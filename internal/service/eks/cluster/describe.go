@@ -28,6 +28,7 @@ type Description struct {
 	ResourcesVPCConfig        VPCDescription
 	KubernetesNetworkConfig   KubernetesNetworkConfig
 	Logging                   Logging
+	EncryptionConfig          []EncryptionConfig
 	Identity                  *Identity
 	CertificateAuthority      struct{ Data string }
 	Tags                      map[string]string
@@ -70,15 +71,27 @@ type NameInput struct {
 }
 
 // DescribeCluster returns one cluster.
-func (*Service) DescribeCluster(c *api.Call, in NameInput) (Output, error) {
+func (s *Service) DescribeCluster(c *api.Call, in NameInput) (Output, error) {
 	cl, err := Open(c, "eks:DescribeCluster", in.Name)
 	if err != nil {
 		return Output{}, err
 	}
-	return describe(c.Tx, cl)
+	out, err := describe(c.Tx, cl)
+	if err != nil || out.Cluster.EncryptionConfig == nil {
+		return out, err
+	}
+	problem, err := s.config.keyIssue(c.Tx, cl)
+	if problem != (issue{}) {
+		out.Cluster.Health.Issues = append(out.Cluster.Health.Issues, Issue{problem.code, problem.message, []string{out.Cluster.EncryptionConfig[0].Provider.KeyARN}})
+	}
+	return out, err
 }
 
 func describe(tx *store.Tx, cl Cluster) (Output, error) {
+	encryption, err := encryptionOf(tx, cl.ID)
+	if err != nil {
+		return Output{}, err
+	}
 	tags, err := eksapi.Tags(tx, cl.ARN())
 	d := Description{
 		Name: cl.Name, ARN: cl.ARN(), CreatedAt: cl.CreatedAt, Status: cl.Status, RoleARN: cl.RoleARN, Tags: tags,
@@ -95,6 +108,7 @@ func describe(tx *store.Tx, cl Cluster) (Output, error) {
 		DeletionProtection:        cl.DeletionProtection,
 		ControlPlaneScalingConfig: ScalingConfig{cl.ScalingTier},
 		RemoteNetworkConfig:       describeRemote(cl),
+		EncryptionConfig:          encryption.describe(),
 	}
 	if cl.Endpoint != "" {
 		d.Identity = &Identity{}

@@ -80,11 +80,17 @@ func (r *reconciler) memberSpec(tx *store.Tx, cl Cluster, m Member) (fleet.Spec,
 	if err != nil {
 		return fleet.Spec{}, err
 	}
+	encryption, err := r.memberEncryption(tx, cl)
+	if err != nil {
+		return fleet.Spec{}, err
+	}
 	return controlplane.Member{
 		ID: m.ID, Address: m.Address, Kubernetes: cl.Kubernetes(), ClusterName: cl.Name,
 		Hosts: []string{r.PublicHost, cl.InternalHost()}, ServiceCIDR: cl.ServiceCIDR, Issuer: cl.Issuer, SigningKeys: keys,
 		CA:      pki.Authority{Cert: cl.CACertificate, Key: s.CAKey},
 		ProxyCA: pki.Authority{Cert: s.ProxyCA, Key: s.ProxyCAKey},
 		EtcdCA:  pki.Authority{Cert: s.EtcdCA, Key: s.EtcdCAKey},
+
+		Encryption: encryption,
 	}.Spec()
 }

@@ -36,6 +36,7 @@ type Config struct {
 	Calls    api.Calls
 	Network  Network
 	Sessions Sessions
+	Keys     Keys
 	Hosts    fleet.Hosts
 	Hooks    []Hooks
 

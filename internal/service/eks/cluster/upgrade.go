@@ -56,7 +56,7 @@ func (s *Service) UpdateClusterVersion(c *api.Call, in UpdateVersionInput) (eksa
 }
 
 func (s *Service) checkUpgrade(tx *store.Tx, cl Cluster, in UpdateVersionInput) error {
-	if err := cmp.Or(refuseWhileUpdating(tx, cl, versionUpdate), cl.RequireServing(), checkOneMinor(cl.Version, in.Version), s.checkVersion(in.Version)); err != nil {
+	if err := cmp.Or(refuseWhileUpdating(tx, cl, versionUpdate), cl.RequireServing(), checkOneMinor(cl.Version, in.Version), s.checkVersion(in.Version), s.config.requireKey(tx, cl)); err != nil {
 		return err
 	}
 	for _, h := range s.config.Hooks {
