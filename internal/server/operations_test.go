@@ -38,7 +38,7 @@ func wired(t *testing.T) *server {
 	if err := s.openStore(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = s.db.Close() })
+	t.Cleanup(func() { _ = s.closeStore() })
 	if err := s.prepare(t.Context(), netip.MustParseAddrPort("127.0.0.1:4566")); err != nil {
 		t.Fatal(err)
 	}

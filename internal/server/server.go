@@ -55,6 +55,7 @@ type server struct {
 	Config
 	dir          *datadir.Dir
 	db           *store.DB
+	bulk         *store.DB // log events
 	clock        *clock.Clock
 	installation installation
 	services
@@ -84,7 +85,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	if err := s.openStore(ctx); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, s.db.Close()) }()
+	defer func() { err = errors.Join(err, s.closeStore()) }()
 	if err := s.prepare(ctx, listener.Addr().(*net.TCPAddr).AddrPort()); err != nil {
 		return err
 	}
@@ -110,8 +111,13 @@ func (s *server) openStore(ctx context.Context) (err error) {
 	if location == "" {
 		location = s.dir.File(datadir.Database)
 	}
-	s.db, err = store.Open(ctx, location, schemas()...)
-	return err
+	if s.db, err = store.Open(ctx, location, schemas()...); err != nil {
+		return err
+	}
+	if err := s.openBulk(ctx); err != nil {
+		return errors.Join(err, s.db.Close())
+	}
+	return nil
 }
 
 func (s *server) serve(ctx context.Context, listener net.Listener) error {

@@ -31,6 +31,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/podidentity"
 	"github.com/slipway-k8s/slipway/internal/service/iam"
 	"github.com/slipway-k8s/slipway/internal/service/kms"
+	"github.com/slipway-k8s/slipway/internal/service/logs"
 	"github.com/slipway-k8s/slipway/internal/service/ssm"
 	"github.com/slipway-k8s/slipway/internal/service/sts"
 	"github.com/slipway-k8s/slipway/internal/store"
@@ -43,7 +44,7 @@ const leaseDuration = 10 * time.Second
 func schemas() []store.Schema {
 	return []store.Schema{
 		api.Schema, journal.Schema, reconcile.Schema, fleet.Schema,
-		iam.Schema, kms.Schema, ec2.Schema, autoscaling.Schema, ssm.Schema, ecr.Schema,
+		iam.Schema, kms.Schema, ec2.Schema, autoscaling.Schema, ssm.Schema, ecr.Schema, logs.Schema,
 		eksapi.Schema, cluster.Schema, access.Schema, node.Schema, nodegroup.Schema, fargate.Schema, addon.Schema, podidentity.Schema,
 	}
 }
@@ -63,6 +64,7 @@ type services struct {
 	ec2     *ec2.Service
 	scaling *autoscaling.Service
 	ecr     *ecr.Service
+	logs    *logs.Service
 
 	clients *executor.Clients
 	access  *access.Service
@@ -80,7 +82,7 @@ type services struct {
 // wire makes the services from the bottom up. It starts nothing.
 func (s *server) wire(ctx context.Context) (err error) {
 	s.journal = journal.New(s.db, s.Log)
-	for _, step := range []func() error{s.wireHost, s.wireIdentity, s.wireCompute, s.wireEKS} {
+	for _, step := range []func() error{s.wireHost, s.wireIdentity, s.wireCompute, s.wireLogs, s.wireEKS} {
 		if err := step(); err != nil {
 			return err
 		}

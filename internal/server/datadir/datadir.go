@@ -20,6 +20,8 @@ const (
 	Log      = "server.log"
 	Profile  = "profile.json" // how `slipway up` finds a server that somebody else started
 
+	LogEvents = "logs.db"
+
 	machines     = "machines" // the host agent's
 	lockFile     = "lock"
 	idFile       = "installation"
@@ -28,7 +30,7 @@ const (
 )
 
 // The marks go last, so that an interrupted purge can be repeated.
-var contents = []string{machines, Images, Registry, Database, Database + "-wal", Database + "-shm", Log, Log + ".1", Profile, newIDFile, idFile, lockFile}
+var contents = []string{machines, Images, Registry, Database, Database + "-wal", Database + "-shm", LogEvents, LogEvents + "-wal", LogEvents + "-shm", Log, Log + ".1", Profile, newIDFile, idFile, lockFile}
 
 // Dir is a data directory that this process holds.
 type Dir struct {

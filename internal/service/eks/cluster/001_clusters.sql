@@ -20,6 +20,7 @@ CREATE TABLE eks_clusters (
     self_managed_addons  BOOLEAN NOT NULL,
     deletion_protection  BOOLEAN NOT NULL,
     support_type         TEXT NOT NULL,
+    logs                 TEXT NOT NULL,
     scaling_tier         TEXT NOT NULL,
     remote_node_networks TEXT NOT NULL,
     remote_pod_networks  TEXT NOT NULL,

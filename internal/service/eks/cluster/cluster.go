@@ -70,6 +70,7 @@ type Cluster struct {
 	SelfManagedAddons  bool               `db:"self_managed_addons"`
 	DeletionProtection bool               `db:"deletion_protection"`
 	SupportType        string             `db:"support_type"`
+	Logs               LogHistory         `db:"logs"`
 
 	// These are stored and returned, and mean nothing off AWS.
 	ScalingTier        string   `db:"scaling_tier"`

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/pinned"
@@ -75,6 +76,11 @@ func (o Options) conditionKeys() []api.Key {
 			keys = append(keys, boolKey(name, *value))
 		}
 	}
+	for _, setup := range orZero(o.Logging).ClusterLogging {
+		for _, t := range setup.Types {
+			keys = append(keys, boolKey("eks:loggingType/"+string(t), orZero(setup.Enabled)))
+		}
+	}
 	if support := orZero(o.UpgradePolicy).SupportType; support != "" {
 		keys = append(keys, api.NewKey("eks:supportType", support))
 	}
@@ -120,6 +126,7 @@ func (s *Service) create(c *api.Call, in CreateInput) (Cluster, error) {
 		PublicEndpoint: true, PublicCIDRs: []netip.Prefix{everywhere}, AuthenticationMode: in.mode(),
 		SelfManagedAddons: onByDefault(in.BootstrapSelfManagedAddons), SupportType: "EXTENDED", ScalingTier: "standard",
 	}
+	cl.Logs = cl.Logs.then(orZero(in.Logging), time.Time{})
 	if cl.ServiceCIDR, err = serviceRange(orZero(in.KubernetesNetworkConfig).ServiceIPv4CIDR, vpc.CIDR); err != nil {
 		return Cluster{}, err
 	}
@@ -145,7 +152,7 @@ func (s *Service) create(c *api.Call, in CreateInput) (Cluster, error) {
 }
 
 func (s *Service) validate(c *api.Call, in CreateInput) error {
-	if err := cmp.Or(eksapi.CheckName("name", in.Name, 100), in.refuseUnbuilt(), s.checkVersion(in.version())); err != nil {
+	if err := cmp.Or(eksapi.CheckName("name", in.Name, 100), in.refuseUnbuilt(), orZero(in.Logging).check(), s.checkVersion(in.version())); err != nil {
 		return err
 	}
 	if in.mode() == ConfigMap && !in.creatorAdmin() {

@@ -102,7 +102,7 @@ func describe(tx *store.Tx, cl Cluster) (Output, error) {
 			PublicAccessCIDRs: cl.publicCIDRs(), ControlPlaneEgressMode: managedEgress,
 		}},
 		KubernetesNetworkConfig:   KubernetesNetworkConfig{cl.ServiceCIDR.String(), "ipv4", &Switch{new(false)}},
-		Logging:                   Logging{[]LogSetup{{logTypes, new(false)}}},
+		Logging:                   cl.Logs.describe(),
 		AccessConfig:              AccessConfig{AuthenticationMode: cl.AuthenticationMode},
 		UpgradePolicy:             UpgradePolicy{cl.SupportType},
 		DeletionProtection:        cl.DeletionProtection,

@@ -21,13 +21,6 @@ type (
 	}
 	// StorageConfig is Auto Mode's storage.
 	StorageConfig struct{ BlockStorage *Switch }
-	// Logging says which control-plane logs are on.
-	Logging struct{ ClusterLogging []LogSetup }
-	// LogSetup switches some types of log.
-	LogSetup struct {
-		Types   []string
-		Enabled *bool
-	}
 	// KubernetesNetworkConfig is the network of Services.
 	KubernetesNetworkConfig struct {
 		ServiceIPv4CIDR      string
@@ -73,8 +66,6 @@ type Options struct {
 
 const managedEgress = "AWS_MANAGED"
 
-var logTypes = []string{"api", "audit", "authenticator", "controllerManager", "scheduler"}
-
 func orZero[T any](p *T) T {
 	if p == nil {
 		var zero T
@@ -99,14 +90,8 @@ func (o Options) refuseUnbuilt() error {
 		return api.NotBuilt("EKS Auto Mode (computeConfig)")
 	case orZero(o.StorageConfig).BlockStorage.on():
 		return api.NotBuilt("EKS Auto Mode (storageConfig.blockStorage)")
-	case o.logsEnabled():
-		return api.NotBuilt("control plane logging (logging.clusterLogging)")
 	}
 	return nil
-}
-
-func (o Options) logsEnabled() bool {
-	return slices.ContainsFunc(orZero(o.Logging).ClusterLogging, func(l LogSetup) bool { return orZero(l.Enabled) && len(l.Types) > 0 })
 }
 
 // applyStored copies to the cluster those of the given options that are only stored.

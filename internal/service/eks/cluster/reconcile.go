@@ -192,6 +192,9 @@ func (r *reconciler) finishUpdate(ctx context.Context, cl Cluster) error {
 		if err != nil || running == nil {
 			return err
 		}
+		if err := finishLogging(cl, *running); err != nil {
+			return err
+		}
 		return eksapi.FinishUpdate(tx, running.ID, nil)
 	})
 }

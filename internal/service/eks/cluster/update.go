@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 
@@ -66,7 +67,7 @@ func (s *Service) updateConfig(c *api.Call, cl Cluster, in UpdateConfigInput) (e
 }
 
 func (in UpdateConfigInput) apply(tx *store.Tx, cl *Cluster) error {
-	if err := in.refuseUnbuilt(); err != nil {
+	if err := cmp.Or(in.refuseUnbuilt(), orZero(in.Logging).check()); err != nil {
 		return err
 	}
 	vpc, network := orZero(in.ResourcesVPCConfig), orZero(in.KubernetesNetworkConfig)
@@ -107,6 +108,7 @@ func (in UpdateConfigInput) changes(old, cl Cluster) []change {
 	add(cl.AuthenticationMode != old.AuthenticationMode, "AccessConfigUpdate", param("AuthenticationMode", strconv.Quote(string(cl.AuthenticationMode))))
 	add(!sameAccess(old, cl), "EndpointAccessUpdate", cl.accessParams()...)
 	add(!samePlacement(old, cl), "VpcConfigUpdate", param("Subnets", listJSON(cl.SubnetIDs)), param("SecurityGroups", listJSON(cl.SecurityGroupIDs)))
+	add(orZero(in.Logging).changes(cl.Logs), loggingUpdate, orZero(in.Logging).param())
 	add(in.DeletionProtection != nil, "DeletionProtectionUpdate", param("DeletionProtection", strconv.FormatBool(cl.DeletionProtection)))
 	add(orZero(in.UpgradePolicy).SupportType != "", "UpgradePolicyUpdate", param("UpgradePolicy", fmt.Sprintf(`{"supportType":%q}`, cl.SupportType)))
 	add(in.ZonalShiftConfig != nil, "ZonalShiftConfigUpdate", param("ZonalShiftConfig", fmt.Sprintf(`{"enabled":%t}`, orZero(cl.ZonalShift))))
