@@ -29,6 +29,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/node"
 	"github.com/slipway-k8s/slipway/internal/service/eks/nodegroup"
 	"github.com/slipway-k8s/slipway/internal/service/eks/podidentity"
+	"github.com/slipway-k8s/slipway/internal/service/eventbridge"
 	"github.com/slipway-k8s/slipway/internal/service/iam"
 	"github.com/slipway-k8s/slipway/internal/service/kms"
 	"github.com/slipway-k8s/slipway/internal/service/logs"
@@ -43,6 +44,7 @@ const leaseDuration = 10 * time.Second
 // schemas lists every package's tables, each after those that it refers to.
 func schemas() []store.Schema {
 	return []store.Schema{
+		eventbridge.Schema,
 		api.Schema, journal.Schema, reconcile.Schema, fleet.Schema,
 		iam.Schema, kms.Schema, ec2.Schema, autoscaling.Schema, ssm.Schema, ecr.Schema, logs.Schema,
 		eksapi.Schema, cluster.Schema, access.Schema, node.Schema, nodegroup.Schema, fargate.Schema, addon.Schema, podidentity.Schema,
@@ -66,6 +68,8 @@ type services struct {
 	ecr     *ecr.Service
 	logs    *logs.Service
 
+	events *eventbridge.Service
+
 	clients *executor.Clients
 	access  *access.Service
 	nodes   *node.Service
@@ -82,7 +86,7 @@ type services struct {
 // wire makes the services from the bottom up. It starts nothing.
 func (s *server) wire(ctx context.Context) (err error) {
 	s.journal = journal.New(s.db, s.Log)
-	for _, step := range []func() error{s.wireHost, s.wireIdentity, s.wireCompute, s.wireLogs, s.wireEKS} {
+	for _, step := range []func() error{s.wireHost, s.wireIdentity, s.wireEvents, s.wireCompute, s.wireLogs, s.wireEKS} {
 		if err := step(); err != nil {
 			return err
 		}
