@@ -3,6 +3,7 @@
 package blobstore
 
 import (
+	"context"
 	_ "crypto/sha256" // go-digest finds it by registration
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 
 	"github.com/opencontainers/go-digest"
+	"golang.org/x/sync/singleflight"
 )
 
 // MaxSize is the size of the largest blob, which is that of ECR's largest layer.
@@ -23,7 +25,12 @@ var (
 )
 
 // Store is one directory of blobs, which one process at a time may use. It is safe for concurrent use.
-type Store struct{ blobs, incoming string }
+type Store struct {
+	blobs, incoming string
+
+	shelf    *Shelf // nil unless the directory is only a cache
+	fetching singleflight.Group
+}
 
 // Open makes the directory, and removes what interrupted writers left.
 func Open(dir string) (*Store, error) {
@@ -46,18 +53,31 @@ func (s *Store) path(d digest.Digest) string {
 }
 
 // Open opens a blob, which stays readable if it is removed. A missing one gives fs.ErrNotExist.
-func (s *Store) Open(d digest.Digest) (*os.File, error) { return os.Open(s.path(d)) }
+func (s *Store) Open(d digest.Digest) (*os.File, error) {
+	if err := s.fetch(d); err != nil {
+		return nil, err
+	}
+	return os.Open(s.path(d))
+}
 
 // Read returns the whole of a small blob.
-func (s *Store) Read(d digest.Digest) ([]byte, error) { return os.ReadFile(s.path(d)) }
+func (s *Store) Read(d digest.Digest) ([]byte, error) {
+	if err := s.fetch(d); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(s.path(d))
+}
 
 // Size reports the size of a blob, and whether it is there.
 func (s *Store) Size(d digest.Digest) (int64, bool) {
-	info, err := os.Stat(s.path(d))
-	if err != nil {
+	if info, err := os.Stat(s.path(d)); err == nil {
+		return info.Size(), true
+	}
+	if s.shelf == nil {
 		return 0, false
 	}
-	return info.Size(), true
+	size, err := s.shelf.Size(context.Background(), d)
+	return size, err == nil
 }
 
 // Put stores a small blob.
@@ -88,6 +108,9 @@ func (s *Store) Sweep(keep map[digest.Digest]bool) (freed int64, err error) {
 		} else if !errors.Is(failure, fs.ErrNotExist) {
 			err = errors.Join(err, failure)
 		}
+	}
+	if s.shelf != nil {
+		err = errors.Join(err, s.shelf.Sweep(context.Background(), keep))
 	}
 	return freed, err
 }

@@ -1,6 +1,7 @@
 package blobstore
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -46,6 +47,15 @@ func (w *Writer) Commit(want digest.Digest) error {
 	if got := w.digester.Digest(); got != want {
 		return fmt.Errorf("%w: it was announced as %s, and is %s", ErrWrongDigest, want, got)
 	}
+	if shelf := w.store.shelf; shelf != nil {
+		if err := shelf.Put(context.Background(), want, w.file.Name()); err != nil {
+			return err
+		}
+	}
+	return w.keep(want)
+}
+
+func (w *Writer) keep(want digest.Digest) error {
 	if err := w.file.Sync(); err != nil {
 		return err
 	}

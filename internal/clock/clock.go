@@ -14,6 +14,9 @@ import (
 // Advanced is notified, with no key, when the clock jumps.
 const Advanced store.Topic = "clock"
 
+// offsetChanged is notified with the new offset.
+const offsetChanged store.Topic = "clock-offset"
+
 const (
 	offsetSetting store.Setting = "clock_offset"
 	// maxOffset keeps every time well inside what a time.Duration can span.
@@ -42,9 +45,36 @@ func Open(ctx context.Context, db *store.DB, timing Timing) (*Clock, error) {
 		return nil, fmt.Errorf("timing is %q; it must be %q or %q", timing, Fast, AWS)
 	}
 	c := &Clock{db: db, timing: timing}
+	db.Subscribe(offsetChanged, func(text string) {
+		if offset, err := time.ParseDuration(text); err == nil {
+			c.raise(offset)
+		}
+	})
+	db.Subscribe(store.Missed, func(string) { go c.catchUp(context.WithoutCancel(ctx)) })
 	offset, err := store.Load(ctx, db, storedOffset)
-	c.offset.Store(int64(offset))
+	c.raise(offset)
 	return c, err
+}
+
+// raise reports whether the offset is news. Notices of two advances may come in either order.
+func (c *Clock) raise(offset time.Duration) bool {
+	for {
+		old := c.offset.Load()
+		if old >= int64(offset) || c.offset.CompareAndSwap(old, int64(offset)) {
+			return old < int64(offset)
+		}
+	}
+}
+
+// catchUp finds an advance that this server did not hear of. If the database is away again, its return brings another try.
+func (c *Clock) catchUp(ctx context.Context) {
+	_ = c.db.Read(ctx, func(tx *store.Tx) error {
+		offset, err := storedOffset(tx)
+		if c.raise(offset) {
+			tx.Notify(Advanced, "")
+		}
+		return err
+	})
 }
 
 // Now is the service time, to the microsecond that the store keeps.
@@ -69,7 +99,7 @@ func (e RangeError) Error() string {
 
 // Advance moves the clock forward for good.
 func (c *Clock) Advance(ctx context.Context, by time.Duration) error {
-	err := c.db.Write(ctx, func(tx *store.Tx) error {
+	return c.db.Write(ctx, func(tx *store.Tx) error {
 		offset, err := storedOffset(tx)
 		if err != nil {
 			return err
@@ -77,16 +107,10 @@ func (c *Clock) Advance(ctx context.Context, by time.Duration) error {
 		if by <= 0 || by > maxOffset-offset {
 			return RangeError{by}
 		}
-		return offsetSetting.Set(tx, (offset + by).String())
-	})
-	if err != nil {
-		return err
-	}
-	// Subscribers must find the new time when they wake, so the notice follows the jump.
-	c.offset.Add(int64(by))
-	return c.db.Read(context.WithoutCancel(ctx), func(tx *store.Tx) error {
+		// Subscribers must find the new time when they wake, so their notice comes second.
+		tx.Notify(offsetChanged, (offset + by).String())
 		tx.Notify(Advanced, "")
-		return nil
+		return offsetSetting.Set(tx, (offset + by).String())
 	})
 }
 

@@ -1,6 +1,33 @@
 -- +goose Up
+CREATE TABLE hosts (
+    name         TEXT PRIMARY KEY,
+    number       BIGINT NOT NULL UNIQUE,
+    public_key   TEXT NOT NULL UNIQUE,
+    advertised   TEXT NOT NULL,
+    port         BIGINT NOT NULL,
+    milli_cpu    BIGINT NOT NULL,
+    memory_mib   BIGINT NOT NULL,
+    free_mib     BIGINT NOT NULL,
+    state        TEXT NOT NULL,
+    draining     BOOLEAN NOT NULL,
+    assumed_dead BIGINT NOT NULL
+);
+
+CREATE TABLE abandoned_machines (
+    id            TEXT PRIMARY KEY,
+    host          TEXT NOT NULL,
+    kind          TEXT NOT NULL,
+    owner         TEXT NOT NULL,
+    network       TEXT NOT NULL,
+    address       TEXT NOT NULL,
+    pod_addresses TEXT NOT NULL,
+    desired       TEXT NOT NULL,
+    generation    BIGINT NOT NULL
+);
+
 CREATE TABLE machines (
     id            TEXT PRIMARY KEY,
+    host          TEXT NOT NULL,
     kind          TEXT NOT NULL,
     owner         TEXT NOT NULL,
     network       TEXT NOT NULL,
@@ -63,6 +90,11 @@ CREATE TABLE networks (
     id               TEXT PRIMARY KEY,
     cidr             TEXT NOT NULL,
     internet_gateway TEXT NOT NULL
+);
+
+CREATE TABLE network_segments (
+    network TEXT PRIMARY KEY REFERENCES networks (id) ON DELETE CASCADE,
+    number  BIGINT NOT NULL UNIQUE
 );
 
 CREATE TABLE network_subnets (

@@ -36,7 +36,8 @@ const (
 
 // Machine is a service's wish for one control-plane member or worker.
 type Machine struct {
-	ID           string       `db:"id"` // random and never reused
+	ID           string       `db:"id"`   // random and never reused
+	Host         string       `db:"host"` // the name of the host that it was placed on
 	Kind         Kind         `db:"kind"`
 	Owner        string       `db:"owner"`   // the incarnation of the cluster that it serves
 	Network      string       `db:"network"` // the VPC's id
@@ -45,6 +46,9 @@ type Machine struct {
 	Desired      Desire       `db:"desired"`
 	Generation   int64        `db:"generation"` // grows with each change of the spec or the desire
 }
+
+// Addresses lists the machine's own address and then its pods'.
+func (m Machine) Addresses() []netip.Addr { return append([]netip.Addr{m.Address}, m.PodAddresses...) }
 
 type (
 	specRow struct {
@@ -77,9 +81,14 @@ var (
 	programs    = store.NewTable[programRow]("machine_programs", "machine_id", "position")
 )
 
-// CreateMachine asks for a new machine to run. It sets Desired and Generation itself.
+// CreateMachine asks for a new machine to run. It sets Host, Desired and Generation itself.
 func CreateMachine(tx *store.Tx, m Machine, spec Spec) error {
-	m.Desired, m.Generation = Run, 0
+	host, err := Place(tx, m.Owner, m.Kind)
+	if err != nil {
+		return err
+	}
+	m.Host, m.Desired, m.Generation = host.Name, Run, 0
+	tx.Notify(NetworkWanted, m.Network)
 	if err := newMachines.Insert(tx, newMachineRow{Machine: m}); err != nil {
 		return err
 	}
@@ -120,7 +129,10 @@ func SetDesire(tx *store.Tx, id string, desire Desire) error {
 		return err
 	}
 	tx.Notify(MachineWanted, id)
-	return credentials.Delete(tx, id)
+	if err := credentials.Delete(tx, id); err != nil {
+		return err
+	}
+	return settleIfLost(tx, id)
 }
 
 // GetMachine returns a machine, or store.ErrNotFound.

@@ -55,7 +55,7 @@ func SetNetwork(tx *store.Tx, n topology.Network) error {
 	if err := networks.Put(tx, n.VPC); err != nil {
 		return err
 	}
-	return errors.Join(
+	return errors.Join(ensureSegment(tx, n.ID),
 		subnets.save(tx, n.ID, n.Subnets), interfaces.save(tx, n.ID, n.Interfaces), rules.save(tx, n.ID, n.Rules),
 		entries.save(tx, n.ID, n.Entries), routes.save(tx, n.ID, n.Routes), endpoints.save(tx, n.ID, n.Endpoints))
 }

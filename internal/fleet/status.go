@@ -16,6 +16,7 @@ const (
 	Running    Phase = "running"    // its PID 1 runs, with the spec of Status.Generation
 	Stopped    Phase = "stopped"
 	Failed     Phase = "failed" // the host cannot do what is wanted, says why, and keeps trying
+	Lost       Phase = "lost"   // its host is lost; if that returns, it reports again
 )
 
 // Status is a host's latest report on a machine.
@@ -23,7 +24,7 @@ type Status struct {
 	MachineID  string `db:"machine_id"`
 	Generation int64  `db:"generation"` // of the Machine that the host acted on
 	Phase      Phase  `db:"phase"`
-	Problem    string `db:"problem"` // set when Failed
+	Problem    string `db:"problem"` // set when Failed or Lost
 }
 
 var statuses = store.NewTable[Status]("machine_statuses", "machine_id")
@@ -53,7 +54,8 @@ func Report(tx *store.Tx, status Status) error {
 // ReportDestroyed removes the rows of a machine of which nothing is left on its host.
 func ReportDestroyed(tx *store.Tx, m Machine) error {
 	notifyReported(tx, m)
-	return machines.DeleteAll(tx, "WHERE id = $1 AND desired = $2", m.ID, Destroy)
+	tx.Notify(NetworkWanted, m.Network)
+	return errors.Join(machines.DeleteAll(tx, "WHERE id = $1 AND desired = $2", m.ID, Destroy), abandoned.Delete(tx, m.ID))
 }
 
 func notifyReported(tx *store.Tx, m Machine) {

@@ -9,6 +9,7 @@ CREATE TABLE leases (
 );
 
 CREATE TABLE heartbeats (
-    host TEXT PRIMARY KEY,
-    beat BIGINT NOT NULL
+    name         TEXT PRIMARY KEY,
+    beat_at      BIGINT NOT NULL,
+    steady_since BIGINT NOT NULL
 );

@@ -27,7 +27,7 @@ type Config struct {
 	Log  *slog.Logger
 
 	// Keys lists what there is to reconcile. Each key is woken at the start, when the clock
-	// is advanced, and once a minute.
+	// is advanced, when notices were missed, and once a minute.
 	Keys func(*store.Tx) ([]string, error)
 
 	// Reconcile takes one step for a key, which may no longer exist. It returns how soon it wants
@@ -70,7 +70,7 @@ func (c *Controller) Run(ctx context.Context) {
 	for _, topic := range c.config.Topics {
 		defer c.config.DB.Subscribe(topic, c.Wake)()
 	}
-	for _, s := range append([]Subscription{{Topic: clock.Advanced}}, c.config.Subscriptions...) {
+	for _, s := range append([]Subscription{{Topic: clock.Advanced}, {Topic: store.Missed}}, c.config.Subscriptions...) {
 		defer c.config.DB.Subscribe(s.Topic, func(key string) {
 			if s.Key == "" || s.Key == key {
 				c.WakeAll()

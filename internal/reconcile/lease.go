@@ -4,7 +4,6 @@ import (
 	"context"
 	"embed"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/store"
@@ -58,81 +57,52 @@ func (l Lease) CountDropped(tx *store.Tx) error {
 
 // Holder takes leases for one run of a host's server. At most one server runs for a host.
 //
-// A host keeps its leases by counting up a heartbeat. Others judge that by how long, on their
-// own clocks, they have seen it stand still, so hosts need not agree on the time.
+// A host keeps all its leases with one heartbeat.
 type Holder struct {
 	db       *store.DB
 	host     string
 	duration time.Duration
-
-	mu   sync.Mutex
-	seen map[string]sighting // by host
-}
-
-type sighting struct {
-	beat  int64
-	since time.Time
 }
 
 // NewHolder makes a holder that takes over from hosts which have been silent for the duration.
 func NewHolder(db *store.DB, host string, duration time.Duration) *Holder {
-	return &Holder{db: db, host: host, duration: duration, seen: map[string]sighting{}}
-}
-
-// Beat keeps this host's leases until ctx ends. A server that shares its database must run it.
-func (h *Holder) Beat(ctx context.Context) {
-	for ticker := time.Tick(h.duration / 5); ; {
-		// A missed beat is safe: at worst the leases pass on, and their epochs fence this server.
-		_ = h.db.Write(ctx, h.BeatOnce)
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker:
-		}
-	}
-}
-
-// BeatOnce shows that this host is alive.
-func (h *Holder) BeatOnce(tx *store.Tx) error {
-	return tx.Exec("INSERT INTO heartbeats (host, beat) VALUES ($1, 1) ON CONFLICT (host) DO UPDATE SET beat = heartbeats.beat + 1", h.host)
+	return &Holder{db: db, host: host, duration: duration}
 }
 
 // Take takes a lease under a new epoch, or returns ErrHeld. It also reports whether
 // the last holder, if there was one, released it cleanly.
 func (h *Holder) Take(ctx context.Context, resource string) (taken Lease, clean bool, err error) {
+	// Looking first keeps the servers that wait for a lease from colliding with its holder's writes.
+	if _, err := store.Load(ctx, h.db, func(tx *store.Tx) (Lease, error) { return h.vacant(tx, resource) }); err != nil {
+		return Lease{}, false, err
+	}
 	err = h.db.Write(ctx, func(tx *store.Tx) error {
-		last, err := leases.Get(tx, resource)
-		if errors.Is(err, store.ErrNotFound) {
-			last.Released = true
-		} else if err != nil {
+		last, err := h.vacant(tx, resource)
+		if err != nil {
 			return err
-		}
-		if !last.Released && last.Host != h.host {
-			if err := h.requireSilence(tx, last.Host); err != nil {
-				return err
-			}
 		}
 		clean = last.Released
 		taken = Lease{Resource: resource, Host: h.host, Epoch: last.Epoch + 1, Dropped: last.Dropped}
+		if err := h.BeatOnce(tx); err != nil {
+			return err
+		}
 		return leases.Put(tx, taken)
 	})
 	return taken, clean, err
 }
 
-func (h *Holder) requireSilence(tx *store.Tx, host string) error {
-	beat, err := store.Value[int64](tx, "SELECT beat FROM heartbeats WHERE host = $1", host)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return err
+// vacant returns the last lease on a resource if this host may take it, and otherwise ErrHeld.
+func (h *Holder) vacant(tx *store.Tx, resource string) (Lease, error) {
+	last, err := leases.Get(tx, resource)
+	if errors.Is(err, store.ErrNotFound) {
+		return Lease{Released: true}, nil
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	last, known := h.seen[host]
-	if !known || last.beat != beat {
-		last = sighting{beat, time.Now()}
-		h.seen[host] = last
+	if err != nil || last.Released || last.Host == h.host {
+		return last, err
 	}
-	if time.Since(last.since) < h.duration {
-		return ErrHeld
+	expired, err := h.Expired(tx, last.Host)
+	if err == nil && !expired {
+		err = ErrHeld
 	}
-	return nil
+	return last, err
 }

@@ -89,15 +89,12 @@ func TestALeasePassesOnOnlyAfterSilenceAndFencesItsLastHolder(t *testing.T) {
 			t.Fatal("a restart must fence the earlier epoch, and only that")
 		}
 
+		if _, _, err := reconcile.NewHolder(db, "b", time.Hour).Take(t.Context(), "cluster"); !errors.Is(err, reconcile.ErrHeld) {
+			t.Fatalf("taking a live host's lease: %v", err)
+		}
 		const duration = 50 * time.Millisecond
 		other := reconcile.NewHolder(db, "b", duration)
-		for range 3 {
-			storetest.Write(t, db, reconcile.NewHolder(db, "a", duration).BeatOnce)
-			if _, _, err := other.Take(t.Context(), "cluster"); !errors.Is(err, reconcile.ErrHeld) {
-				t.Fatalf("taking a live host's lease: %v", err)
-			}
-			time.Sleep(duration)
-		}
+		time.Sleep(duration)
 		takenOver := take(other, 3, false)
 		storetest.Write(t, db, restarted.Release)
 		if !fenced(restarted) || fenced(takenOver) {
@@ -109,5 +106,36 @@ func TestALeasePassesOnOnlyAfterSilenceAndFencesItsLastHolder(t *testing.T) {
 			t.Fatal("a released lease still passes its check")
 		}
 		take(reconcile.NewHolder(db, "c", time.Hour), 4, true)
+	})
+}
+
+func TestAnOutageOfTheDatabaseCountsAgainstNobody(t *testing.T) {
+	storetest.OnBothEngines(t, func(t *testing.T, location string) {
+		db := storetest.OpenAt(t, location, reconcile.Schema)
+		a, b := reconcile.NewHolder(db, "a", time.Hour), reconcile.NewHolder(db, "b", time.Hour)
+		take := func(h *reconcile.Holder) error {
+			_, _, err := h.Take(t.Context(), "cluster")
+			return err
+		}
+		pass := func(d time.Duration) {
+			storetest.Write(t, db, func(tx *store.Tx) error {
+				return tx.Exec("UPDATE heartbeats SET beat_at = beat_at - $1, steady_since = steady_since - $1", d.Microseconds())
+			})
+		}
+		storetest.Write(t, db, b.BeatOnce)
+		if err := take(a); err != nil {
+			t.Fatal(err)
+		}
+		pass(24 * time.Hour)
+		for range 3 {
+			storetest.Write(t, db, b.BeatOnce)
+			if err := take(b); !errors.Is(err, reconcile.ErrHeld) {
+				t.Fatalf("the first host to come back took the other's lease: %v", err)
+			}
+			pass(25 * time.Minute)
+		}
+		if err := take(b); err != nil {
+			t.Errorf("after a whole lease of its own steady beats: %v", err)
+		}
 	})
 }

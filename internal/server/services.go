@@ -7,6 +7,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/aws/gateway"
 	"github.com/slipway-k8s/slipway/internal/aws/journal"
+	"github.com/slipway-k8s/slipway/internal/blobstore"
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/host/agent"
 	"github.com/slipway-k8s/slipway/internal/host/image"
@@ -39,13 +40,13 @@ import (
 )
 
 // leaseDuration is how long a host may be silent before another takes its clusters.
-const leaseDuration = 10 * time.Second
+const leaseDuration = 8 * time.Second
 
 // schemas lists every package's tables, each after those that it refers to.
 func schemas() []store.Schema {
 	return []store.Schema{
 		eventbridge.Schema,
-		api.Schema, journal.Schema, reconcile.Schema, fleet.Schema,
+		api.Schema, journal.Schema, reconcile.Schema, fleet.Schema, blobstore.Schema,
 		iam.Schema, kms.Schema, ec2.Schema, autoscaling.Schema, ssm.Schema, ecr.Schema, logs.Schema,
 		eksapi.Schema, cluster.Schema, access.Schema, node.Schema, nodegroup.Schema, fargate.Schema, addon.Schema, podidentity.Schema,
 	}

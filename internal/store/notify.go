@@ -8,6 +8,9 @@ import (
 // Topic names a kind of change. Its declaration says what the key of a notice is.
 type Topic string
 
+// Missed is notified, with no key, when this server may have missed other servers' notices.
+const Missed Topic = "missed"
+
 type notice struct {
 	topic Topic
 	key   string
@@ -20,8 +23,8 @@ func (tx *Tx) Notify(topic Topic, key string) {
 	}
 }
 
-// Subscribe calls fn after each commit that notified the topic, before that Write returns,
-// so fn must not block. A notice is only a hint to read the rows again.
+// Subscribe calls fn after each commit that notified the topic, before that Write returns
+// or, for another server's commit, soon after. fn must not block. A notice is only a hint to read the rows again.
 func (db *DB) Subscribe(topic Topic, fn func(key string)) (cancel func()) {
 	t, s := &db.topics, &subscriber{topic, fn}
 	t.mu.Lock()

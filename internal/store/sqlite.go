@@ -99,6 +99,12 @@ func (s *sqlite) connect(ctx context.Context, write bool) (*sqliteConn, error) {
 
 func (*sqlite) retryable(error) bool { return false }
 
+func (*sqlite) unavailable(error) bool { return false }
+
+func (*sqlite) exclusively(_ context.Context, fn func() error) error { return fn() }
+
+func (*sqlite) broadcast(*Tx) error { return nil }
+
 func (*sqlite) shareLock() string { return "" }
 
 func (s *sqlite) migrate(ctx context.Context, schema Schema) error {

@@ -45,6 +45,9 @@ func Load[T any](ctx context.Context, db *DB, fn func(*Tx) (T, error)) (T, error
 func (db *DB) run(ctx context.Context, write bool, fn func(*Tx) error) error {
 	for attempt := 1; ; attempt++ {
 		err := db.attempt(ctx, write, fn)
+		if err != nil && ctx.Err() == nil && db.engine.unavailable(err) {
+			return fmt.Errorf("%w: %w", ErrUnavailable, err)
+		}
 		if err == nil || attempt == maxAttempts || !db.engine.retryable(err) {
 			return err
 		}
@@ -71,6 +74,11 @@ func (db *DB) attempt(ctx context.Context, write bool, fn func(*Tx) error) error
 			return err
 		}
 	}
+	if len(tx.notices) > 0 {
+		if err := db.engine.broadcast(tx); err != nil {
+			return fmt.Errorf("notifying other servers: %w", err)
+		}
+	}
 	if err := s.Commit(); err != nil {
 		return fmt.Errorf("committing: %w", err)
 	}
@@ -80,6 +88,14 @@ func (db *DB) attempt(ctx context.Context, write bool, fn func(*Tx) error) error
 
 // Context is the context that the transaction was begun with.
 func (tx *Tx) Context() context.Context { return tx.ctx }
+
+// Now is the real time by the database's clock, which is the same for every server.
+func (tx *Tx) Now() (time.Time, error) {
+	if !tx.db.Shared() {
+		return time.Now(), nil
+	}
+	return Value[time.Time](tx, "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint")
+}
 
 type finisher struct {
 	key string

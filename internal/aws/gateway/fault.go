@@ -20,6 +20,7 @@ var (
 	missingParameter    = api.Code{Name: "MissingParameter", Status: http.StatusBadRequest}
 	requestTimeout      = api.Code{Name: "RequestTimeout", Status: http.StatusRequestTimeout}
 	internalFailure     = api.Code{Name: "InternalFailure", Status: http.StatusInternalServerError}
+	unavailable         = api.Code{Name: "ServiceUnavailable", Status: http.StatusServiceUnavailable}
 	entityTooLarge      = api.Code{Name: "RequestEntityTooLarge", Status: http.StatusRequestEntityTooLarge}
 )
 
@@ -44,6 +45,7 @@ var (
 		api.InvalidParameter: {Name: "InvalidParameterValue", Status: http.StatusBadRequest},
 		signatureMismatch:    {Name: "AuthFailure", Status: http.StatusUnauthorized},
 		internalFailure:      {Name: "InternalError", Status: http.StatusInternalServerError},
+		unavailable:          {Name: "Unavailable", Status: http.StatusServiceUnavailable},
 	}
 	jsonNames = map[api.Code]api.Code{
 		api.AccessDenied:     {Name: "AccessDeniedException", Status: http.StatusForbidden},
@@ -57,6 +59,7 @@ var (
 		signatureExpired:     {Name: "InvalidSignatureException", Status: http.StatusForbidden},
 		unknownOperation:     {Name: "UnknownOperationException", Status: http.StatusNotFound},
 		internalFailure:      {Name: "ServerException", Status: http.StatusInternalServerError},
+		unavailable:          {Name: "ServiceUnavailableException", Status: http.StatusServiceUnavailable},
 	}
 )
 
@@ -82,7 +85,9 @@ func (x *exchange) noteRefusal(err error) wire.Fault {
 // fault is the one place where an error becomes what the client sees.
 func (x *exchange) fault(err error) wire.Fault {
 	refusal := classify(err)
-	if refusal == nil {
+	if errors.Is(err, store.ErrUnavailable) {
+		refusal = unavailable.Errorf("Slipway's database does not answer. Try again.")
+	} else if refusal == nil {
 		if x.http.Context().Err() == nil {
 			x.config.Log.Error("request failed", "request", x.record.RequestID, "service", x.record.Service, "operation", x.record.Operation, "error", err)
 		}

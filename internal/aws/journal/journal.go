@@ -69,7 +69,8 @@ func Append(tx *store.Tx, r Record) error {
 	} {
 		*text = strings.ToValidUTF8(strings.ReplaceAll((*text)[:min(len(*text), maxText)], "\x00", ""), "?")
 	}
-	return records.Insert(tx, r)
+	// A batch whose commit went unanswered is sent again.
+	return records.Put(tx, r)
 }
 
 // Journal batches the records of calls that wrote nothing, so that those never wait for the disk.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/service/ec2/ipam"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
@@ -146,7 +147,12 @@ func allocate(tx *store.Tx, subnet Subnet, n int) ([]netip.Addr, error) {
 	if err != nil {
 		return nil, err
 	}
-	used := slices.Concat(mapped(neighbours, Interface.addresses)...)
+	used, err := fleet.ReservedAddresses(tx, subnet.VPCID)
+	if err != nil {
+		return nil, err
+	}
+	used = slices.DeleteFunc(used, func(a netip.Addr) bool { return !subnet.CIDR.Contains(a) })
+	used = append(used, slices.Concat(mapped(neighbours, Interface.addresses)...)...)
 	addresses, ok := ipam.Allocate(subnet.CIDR, used, subnet.LastAllocated, n)
 	if !ok {
 		return nil, InsufficientFreeAddresses.Errorf("There are not enough free addresses in subnet '%s' (%s): %d are needed, and %d are free.",

@@ -68,7 +68,7 @@ const tokenKeySetting store.Setting = "ecr_token_key"
 
 // Open makes the service. The caller must call Run.
 func Open(ctx context.Context, config Config) (*Service, error) {
-	blobs, err := blobstore.Open(config.Dir)
+	blobs, err := blobstore.OpenShared(ctx, config.Dir, config.DB, serviceName)
 	if err != nil {
 		return nil, err
 	}

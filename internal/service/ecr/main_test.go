@@ -21,6 +21,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
 	"github.com/slipway-k8s/slipway/internal/aws/gateway/gatewaytest"
+	"github.com/slipway-k8s/slipway/internal/blobstore"
 	"github.com/slipway-k8s/slipway/internal/service/ecr"
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
 	"github.com/slipway-k8s/slipway/internal/testenv"
@@ -52,7 +53,7 @@ type fixture struct {
 }
 
 func start(t *testing.T) *fixture {
-	f := &fixture{Server: iamtest.New(t, ecr.Schema), dir: t.TempDir()}
+	f := &fixture{Server: iamtest.New(t, blobstore.Schema, ecr.Schema), dir: t.TempDir()}
 	registry := httptest.NewUnstartedServer(nil)
 	service := must(ecr.Open(t.Context(), ecr.Config{
 		DB: f.DB, Now: f.Clock.Now, IAM: f.IAM, Journal: f.Journal, Log: f.Log, Dir: f.dir, Address: registry.Listener.Addr().String(),

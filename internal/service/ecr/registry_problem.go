@@ -9,6 +9,7 @@ import (
 	"cuelabs.dev/go/oci/ociregistry"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/store"
 )
 
 // problem is an error code of the distribution API, with its status.
@@ -57,6 +58,9 @@ func (x *exchange) classify(err error) (problem, string) {
 			return manifestInvalid, refusal.Message
 		}
 		return cmp.Or(problems[refusal.Code], unsupported), refusal.Message
+	}
+	if errors.Is(err, store.ErrUnavailable) {
+		return problem{"UNAVAILABLE", http.StatusServiceUnavailable}, "Slipway's database does not answer. Try again."
 	}
 	_, status := ociregistry.MarshalError(err)
 	if known, ok := errors.AsType[ociregistry.Error](err); ok {

@@ -73,6 +73,14 @@ type placement struct {
 
 // worker fills in what every worker of a cluster has.
 func (b Booter) worker(tx *store.Tx, cl cluster.Cluster, at placement) (worker.Config, error) {
+	// The machine is made in this transaction, so it goes to this host.
+	host, err := fleet.Place(tx, cl.ID, fleet.Worker)
+	if err != nil {
+		return worker.Config{}, err
+	}
+	if host.Name != "" {
+		b.Host = worker.Size{MilliCPU: host.MilliCPU, MemoryMiB: host.MemoryMiB}
+	}
 	members, err := cluster.Members(tx, cl.ID)
 	target := worker.Cluster{Name: cl.Name, Region: cl.Scope.Region, Host: cl.InternalHost(), CA: cl.CACertificate, DNS: cl.DNSAddress()}
 	for _, m := range members {
