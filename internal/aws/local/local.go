@@ -41,20 +41,9 @@ func New(agent string, services []api.Service) *Services {
 	return s
 }
 
-// Incarnation is implemented by the output of a read whose resource has a reusable name and no id in AWS's API.
-type Incarnation interface {
-	// Incarnation returns an id that no other resource has had or will have.
-	Incarnation() string
-}
-
-// Identity, embedded in the struct that Invoke fills, receives the Incarnation of the command's output.
-type Identity struct{ UID string }
-
-func (i *Identity) identify(uid string) { i.UID = uid }
-
 // Invoke runs an operation such as "ec2:CreateVpc" in a savepoint, as c's caller. The input is an Input or a
 // struct, and out is nil or a pointer for encoding/json to fill. Both go by the names of the API's members,
-// in any case. A refusal is an *api.Error.
+// in any case, and out may also ask for an Incarnation (see wire.Document). A refusal is an *api.Error.
 func (s *Services) Invoke(c *api.Call, name string, input, out any) error {
 	op := s.operations[name]
 	if op == nil {
@@ -85,19 +74,6 @@ func (s *Services) Invoke(c *api.Call, name string, input, out any) error {
 	if err := json.Unmarshal(body, out); err != nil {
 		return fmt.Errorf("reading the output of %s: %w", name, err)
 	}
-	return identify(name, result, out)
-}
-
-func identify(name string, result, out any) error {
-	wants, ok := out.(interface{ identify(string) })
-	if !ok {
-		return nil
-	}
-	has, ok := result.(Incarnation)
-	if !ok {
-		return fmt.Errorf("the output of %s does not identify its resource", name)
-	}
-	wants.identify(has.Incarnation())
 	return nil
 }
 

@@ -9,6 +9,9 @@ import (
 
 // Document is an operation bound for callers inside the server. Whatever its service's protocol,
 // its input and output are JSON objects of the members' own names.
+//
+// An output struct whose resource has a reusable name and no id in AWS's API may have a string field
+// Incarnation, tagged `wire:"-"`, with an id that is never reused. A Document shows it, and no response does.
 type Document struct{ in, out *structPlan }
 
 // BindDocument checks the struct types against an operation's shapes.
@@ -18,6 +21,11 @@ func BindDocument(in, out *smithy.Schema, inType, outType reflect.Type) (d Docum
 		return d, err
 	}
 	d.out, err = s.plan(out, outType, output)
+	for key, sp := range s.plans {
+		if sf, ok := key.typ.FieldByName("Incarnation"); ok && key.dir == output {
+			sp.fields = append(sp.fields, &field{StructField: sf, plan: &plan{kind: stringValue, name: sf.Name}})
+		}
+	}
 	return d, err
 }
 

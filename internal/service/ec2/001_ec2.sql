@@ -79,6 +79,7 @@ CREATE TABLE ec2_routes (
     route_table_id TEXT NOT NULL REFERENCES ec2_route_tables (id) ON DELETE CASCADE,
     destination    TEXT NOT NULL,
     gateway_id     TEXT NOT NULL,
+    id             TEXT NOT NULL,
     PRIMARY KEY (route_table_id, destination)
 );
 

@@ -15,6 +15,7 @@ type route struct {
 	RouteTableID string       `db:"route_table_id"`
 	Destination  netip.Prefix `db:"destination"`
 	GatewayID    string       `db:"gateway_id"` // an internet or NAT gateway, which may have gone
+	ID           string       `db:"id"`         // not AWS's; it tells a route from a later one to the same destination
 }
 
 var routes = store.NewTable[route]("ec2_routes", "route_table_id", "destination")
@@ -58,7 +59,7 @@ func (in putRouteInput) requested(c *api.Call, action string) (route, error) {
 	default:
 		err = table.checkNAT(c, in.NATGatewayID)
 	}
-	return route{table.ID, destination, in.GatewayID + in.NATGatewayID}, err
+	return route{table.ID, destination, in.GatewayID + in.NATGatewayID, api.RandomHex(idDigits)}, err
 }
 
 func (table routeTable) checkNAT(c *api.Call, id string) error {
@@ -91,7 +92,7 @@ func createRoute(c *api.Call, in putRouteInput) (out createRouteOutput, err erro
 		return out, err
 	}
 	switch existing, err := routes.Get(c.Tx, r.RouteTableID, r.Destination); {
-	case err == nil && existing == r:
+	case err == nil && existing.GatewayID == r.GatewayID:
 		return createRouteOutput{true}, nil
 	case err == nil:
 		return out, code("RouteAlreadyExists").Errorf("The route identified by %s already exists, and leads to %s.", r.Destination, existing.GatewayID)
@@ -109,7 +110,8 @@ func replaceRoute(c *api.Call, in putRouteInput) (out api.None, err error) {
 	if err != nil {
 		return out, err
 	}
-	if err = routes.Update(c.Tx, r); errors.Is(err, store.ErrNotFound) {
+	err = c.Tx.ExecOne("UPDATE ec2_routes SET gateway_id = $3 WHERE route_table_id = $1 AND destination = $2", r.RouteTableID, r.Destination, r.GatewayID)
+	if errors.Is(err, store.ErrNotFound) {
 		return out, invalidValue.Errorf("There is no route defined for '%s' in the route table. Use CreateRoute instead.", r.Destination)
 	}
 	return out, err
@@ -127,7 +129,10 @@ func deleteRoute(c *api.Call, in routeInput) (out api.None, err error) {
 	return out, err
 }
 
-type routeView struct{ DestinationCIDRBlock, DestinationPrefixListID, GatewayID, NATGatewayID, Origin, State string }
+type routeView struct {
+	DestinationCIDRBlock, DestinationPrefixListID, GatewayID, NATGatewayID, Origin, State string
+	Incarnation                                                                           string `wire:"-"`
+}
 
 func routeViews(tx *store.Tx, t routeTable) ([]routeView, error) {
 	v, err := vpcs.Get(tx, t.VPCID)
@@ -155,7 +160,7 @@ func routeViews(tx *store.Tx, t routeTable) ([]routeView, error) {
 }
 
 func showRoute(r route, live bool) routeView {
-	v := routeView{DestinationCIDRBlock: r.Destination.String(), GatewayID: r.GatewayID, Origin: "CreateRoute", State: "blackhole"}
+	v := routeView{DestinationCIDRBlock: r.Destination.String(), GatewayID: r.GatewayID, Origin: "CreateRoute", State: "blackhole", Incarnation: r.ID}
 	if strings.HasPrefix(r.GatewayID, natKind.prefix) {
 		v.GatewayID, v.NATGatewayID = "", r.GatewayID
 	}

@@ -38,5 +38,5 @@ func provisionDefaultVPC(c *api.Call) error {
 	if err := gateways.Insert(c.Tx, gateway); err != nil {
 		return err
 	}
-	return routes.Insert(c.Tx, route{tableID, everywhere, gateway.ID})
+	return routes.Insert(c.Tx, route{tableID, everywhere, gateway.ID, api.RandomHex(idDigits)})
 }

@@ -44,6 +44,7 @@ CREATE TABLE iam_inline_policies (
     folded_name TEXT NOT NULL,
     name        TEXT NOT NULL,
     document    TEXT NOT NULL,
+    id          TEXT NOT NULL,
     PRIMARY KEY (holder_id, folded_name)
 );
 

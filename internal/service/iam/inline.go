@@ -13,6 +13,7 @@ type inlinePolicy struct {
 	Folded   string `db:"folded_name"`
 	Name     string `db:"name"`
 	Document string `db:"document"`
+	ID       string `db:"id"` // kept when the policy is put again
 }
 
 var inlinePolicies = store.NewTable[inlinePolicy]("iam_inline_policies", "holder_id", "folded_name")
@@ -38,7 +39,12 @@ func (s *Service) putInline(c *api.Call, target ref, in inlineDocument) (api.Non
 	if err := policyKind.checkName(in.PolicyName); err != nil {
 		return api.None{}, err
 	}
-	p := inlinePolicy{holder.ID, strings.ToLower(in.PolicyName), in.PolicyName, in.PolicyDocument}
+	p := inlinePolicy{holder.ID, strings.ToLower(in.PolicyName), in.PolicyName, in.PolicyDocument, api.RandomHex(32)}
+	if existing, err := inlinePolicies.Get(c.Tx, p.HolderID, p.Folded); err == nil {
+		p.ID = existing.ID
+	} else if !errors.Is(err, store.ErrNotFound) {
+		return api.None{}, err
+	}
 	others, err := inlinePolicies.All(c.Tx, "WHERE holder_id = $1 AND folded_name <> $2", holder.ID, p.Folded)
 	if err != nil {
 		return api.None{}, err
@@ -64,44 +70,49 @@ func inlineOf(tx *store.Tx, holder entity, name string) (inlinePolicy, error) {
 	return p, err
 }
 
+type inlineView struct {
+	PolicyName, PolicyDocument string
+	Incarnation                string `wire:"-"`
+}
+
 // The replies to the three kinds of Get differ only in the member that names the holder.
 type (
 	userInlineOutput struct {
 		userRef
-		inlineDocument
+		inlineView
 	}
 	groupInlineOutput struct {
 		groupRef
-		inlineDocument
+		inlineView
 	}
 	roleInlineOutput struct {
 		roleRef
-		inlineDocument
+		inlineView
 	}
 )
 
 func (s *Service) getUserPolicy(c *api.Call, target ref, in inlineName) (out userInlineOutput, err error) {
-	out.UserName, out.inlineDocument, err = s.getInline(c, target, in)
+	out.UserName, out.inlineView, err = s.getInline(c, target, in)
 	return out, err
 }
 
 func (s *Service) getGroupPolicy(c *api.Call, target ref, in inlineName) (out groupInlineOutput, err error) {
-	out.GroupName, out.inlineDocument, err = s.getInline(c, target, in)
+	out.GroupName, out.inlineView, err = s.getInline(c, target, in)
 	return out, err
 }
 
 func (s *Service) getRolePolicy(c *api.Call, target ref, in inlineName) (out roleInlineOutput, err error) {
-	out.RoleName, out.inlineDocument, err = s.getInline(c, target, in)
+	out.RoleName, out.inlineView, err = s.getInline(c, target, in)
 	return out, err
 }
 
-func (s *Service) getInline(c *api.Call, target ref, in inlineName) (holderName string, _ inlineDocument, _ error) {
+func (s *Service) getInline(c *api.Call, target ref, in inlineName) (holderName string, _ inlineView, _ error) {
 	holder, err := s.find(c, "Get*Policy", target)
 	if err != nil {
-		return "", inlineDocument{}, err
+		return "", inlineView{}, err
 	}
 	p, err := inlineOf(c.Tx, holder, in.PolicyName)
-	return holder.Name, inlineDocument{inlineName{p.Name}, urlEncode(p.Document)}, err
+	return holder.Name, inlineView{p.Name, urlEncode(p.Document), p.ID}, err
 }
 
 func (s *Service) deleteInline(c *api.Call, target ref, in inlineName) (api.None, error) {

@@ -192,11 +192,12 @@ type getProviderOutput struct {
 	ThumbprintList []string `wire:",always"`
 	CreateDate     time.Time
 	Tags           []param.Tag `wire:",always"`
+	Incarnation    string      `wire:"-"`
 }
 
 func (s *Service) getProvider(c *api.Call, in providerRef) (getProviderOutput, error) {
 	e, p, err := s.findProvider(c, "Get*", in)
-	out := getProviderOutput{e.Name, p.ClientIDs, p.Thumbprints, e.Created, param.TagList(e.Tags)}
+	out := getProviderOutput{e.Name, p.ClientIDs, p.Thumbprints, e.Created, param.TagList(e.Tags), e.ID}
 	// AWS drops the scheme. Terraform would take "host:port" for a scheme, and replace the provider on every plan.
 	if host, _, _ := strings.Cut(e.Name, "/"); strings.Contains(host, ":") {
 		out.URL = https + e.Name

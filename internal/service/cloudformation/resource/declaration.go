@@ -36,7 +36,8 @@ type Declaration[P any] struct {
 	// Update may be nil if every property is create-only, or if AfterUpdate does the work.
 	Update      func(r *Run, old, p P) error
 	AfterUpdate []Step[P]
-	// Delete starts the deletion, which is over when Read no longer finds the resource.
+	// Delete starts the deletion, which is over when Read no longer finds the resource. It is given what
+	// a stack last applied, so that it leaves what others have attached, or else the current properties.
 	Delete func(r *Run, p P) error
 	// Deleting, if set, runs while the resource lingers, and refuses if its deletion has failed.
 	Deleting func(r *Run) error

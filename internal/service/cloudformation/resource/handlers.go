@@ -168,11 +168,17 @@ func (b *bound[P]) Delete(request Request) (Outcome, error) {
 }
 
 func (b *bound[P]) startDeletion(r Request) error {
-	p, err := b.applied(r)
+	var found Found[P]
+	var err error
+	if r.Properties == nil {
+		found, err = b.d.Read(b.run(r), found.Properties)
+	} else {
+		err = Decode(r.Properties, &found.Properties)
+	}
 	if err != nil {
 		return err
 	}
-	return r.Call.Tx.Savepoint(func() error { return b.d.Delete(b.run(r), p) })
+	return r.Call.Tx.Savepoint(func() error { return b.d.Delete(b.run(r), found.Properties) })
 }
 
 func (b *bound[P]) gone(r Request) (bool, error) {

@@ -39,6 +39,7 @@ type Description struct {
 	RemoteNetworkConfig       *RemoteNetworkConfig
 	DeletionProtection        bool
 	ControlPlaneScalingConfig ScalingConfig
+	Incarnation               string `wire:"-"`
 }
 
 type (
@@ -95,7 +96,7 @@ func describe(tx *store.Tx, cl Cluster) (Output, error) {
 	tags, err := eksapi.Tags(tx, cl.ARN())
 	d := Description{
 		Name: cl.Name, ARN: cl.ARN(), CreatedAt: cl.CreatedAt, Status: cl.Status, RoleARN: cl.RoleARN, Tags: tags,
-		Version: cl.Version, PlatformVersion: PlatformVersion, Endpoint: cl.Endpoint,
+		Version: cl.Version, PlatformVersion: PlatformVersion, Endpoint: cl.Endpoint, Incarnation: cl.ID,
 		ResourcesVPCConfig: VPCDescription{VPCID: cl.VPCID, VPCConfig: VPCConfig{
 			SubnetIDs: cl.SubnetIDs, SecurityGroupIDs: append([]string{}, cl.SecurityGroupIDs...),
 			EndpointPublicAccess: &cl.PublicEndpoint, EndpointPrivateAccess: &cl.PrivateEndpoint,
