@@ -54,6 +54,8 @@ CREATE TABLE autoscaling_members (
     zone             TEXT NOT NULL,
     template_version BIGINT NOT NULL,
     launched         BIGINT NOT NULL,
+    served           BIGINT NOT NULL,
+    stale            BOOLEAN NOT NULL,
     activity_id      TEXT NOT NULL
 );
 CREATE INDEX autoscaling_members_by_group ON autoscaling_members (group_id);
@@ -77,6 +79,25 @@ CREATE TABLE autoscaling_actions (
     PRIMARY KEY (instance_id, hook_name),
     FOREIGN KEY (group_id, hook_name) REFERENCES autoscaling_hooks (group_id, name) ON DELETE CASCADE
 );
+
+CREATE TABLE autoscaling_refreshes (
+    id            TEXT PRIMARY KEY,
+    group_id      TEXT NOT NULL REFERENCES autoscaling_groups (id) ON DELETE CASCADE,
+    status        TEXT NOT NULL,
+    reason        TEXT NOT NULL,
+    min_healthy   BIGINT NOT NULL,
+    max_healthy   BIGINT NOT NULL,
+    warmup        BIGINT NOT NULL,
+    skip_matching BOOLEAN NOT NULL,
+    protected     TEXT NOT NULL,
+    standby       TEXT NOT NULL,
+    total         BIGINT NOT NULL,
+    remaining     BIGINT NOT NULL,
+    started       BIGINT NOT NULL,
+    advanced      BIGINT NOT NULL,
+    ended         BIGINT NOT NULL
+);
+CREATE INDEX autoscaling_refreshes_by_group ON autoscaling_refreshes (group_id);
 
 CREATE TABLE autoscaling_activities (
     id             TEXT PRIMARY KEY,

@@ -23,9 +23,6 @@ func attachmentOperations() []api.Operation {
 		warmPool struct {
 			Instances none `wire:",always"`
 		}
-		refreshes struct {
-			InstanceRefreshes none `wire:",always"`
-		}
 		policies struct {
 			ScalingPolicies none `wire:",always"`
 		}
@@ -62,8 +59,6 @@ func attachmentOperations() []api.Operation {
 			noneOfGroup[trafficSources]("DescribeTrafficSources")),
 		api.Read(schemas.DescribeWarmPool, schemas.DescribeWarmPoolType, schemas.DescribeWarmPoolAnswer,
 			noneOfGroup[warmPool]("DescribeWarmPool")),
-		api.Read(schemas.DescribeInstanceRefreshes, schemas.DescribeInstanceRefreshesType, schemas.DescribeInstanceRefreshesAnswer,
-			noneOfGroup[refreshes]("DescribeInstanceRefreshes")),
 		api.Read(schemas.DescribePolicies, schemas.DescribePoliciesType, schemas.PoliciesType,
 			noneAtAll[byGroup, policies]("DescribePolicies")),
 		api.Read(schemas.DescribeScheduledActions, schemas.DescribeScheduledActionsType, schemas.ScheduledActionsType,

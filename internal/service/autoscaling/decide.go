@@ -18,6 +18,7 @@ const (
 type sighting struct {
 	group   groupRow
 	members []sightedMember
+	refresh *refresh // nil unless one has yet to end
 }
 
 type sightedMember struct {
@@ -52,6 +53,16 @@ type (
 		member memberRow
 		from   int
 	}
+	// replaceStale takes a member out of service for a refresh.
+	replaceStale struct {
+		refresh refresh
+		member  memberRow
+	}
+	endRefresh struct {
+		refresh refresh
+		status  refreshStatus
+		reason  string
+	}
 	// forgetSetback follows a group that no longer needs the launch that was refused.
 	forgetSetback struct{}
 	removeGroup   struct{}
@@ -65,6 +76,8 @@ func (letGo) isStep()            {}
 func (release) isStep()          {}
 func (scaleOut) isStep()         {}
 func (scaleIn) isStep()          {}
+func (replaceStale) isStep()     {}
+func (endRefresh) isStep()       {}
 func (forgetSetback) isStep()    {}
 func (removeGroup) isStep()      {}
 
@@ -77,7 +90,12 @@ func (seen sighting) next(now time.Time) step {
 		}
 	}
 	active, strays := seen.serving()
-	switch g, short := seen.group, len(active) < seen.group.Desired; {
+	if s := seen.refreshStep(active, now); s != nil {
+		return s
+	}
+	g := seen.group
+	g.Desired += seen.surge(active)
+	switch short := len(active) < g.Desired; {
 	case short && g.runs(launchProcess) && !now.Before(g.RetryAt):
 		return scaleOut{emptiestFirst(g, active), len(active), g.needsSpot(active)}
 	case short:
@@ -87,7 +105,7 @@ func (seen sighting) next(now time.Time) step {
 	case g.Failures > 0:
 		return forgetSetback{}
 	}
-	if m, ok := seen.group.surplus(active, strays); ok {
+	if m, ok := g.surplus(active, strays); ok {
 		return scaleIn{m, len(active) + len(strays)}
 	}
 	return seen.rest(now)
@@ -109,13 +127,16 @@ func (seen sighting) serving() (active, strays []memberRow) {
 	return active, strays
 }
 
-// rest lasts until the next retry or the next action's deadline.
+// rest lasts until the next retry, the next action's deadline, or what a refresh waits for.
 func (seen sighting) rest(now time.Time) rest {
 	waits := []time.Duration{seen.group.RetryAt.Sub(now)}
 	for _, m := range seen.members {
 		for _, a := range m.actions {
 			waits = append(waits, a.Deadline.Sub(now))
 		}
+	}
+	for _, t := range seen.refreshTimes() {
+		waits = append(waits, t.Sub(now))
 	}
 	if waits = slices.DeleteFunc(waits, func(d time.Duration) bool { return d <= 0 }); len(waits) == 0 {
 		return rest{}

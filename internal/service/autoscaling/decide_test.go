@@ -39,7 +39,7 @@ func TestNextStep(t *testing.T) {
 	frozen, moved, held := groupOf(1), groupOf(1), leaving
 	frozen.Suspended, moved.SubnetIDs, moved.Zones = processes, []string{"b1"}, []string{"b"}
 	held.Held, held.actions = true, []action{{Deadline: noon.Add(time.Hour)}}
-	seen := func(g groupRow, members ...sightedMember) sighting { return sighting{g, members} }
+	seen := func(g groupRow, members ...sightedMember) sighting { return sighting{group: g, members: members} }
 
 	for name, c := range map[string]struct {
 		seen sighting

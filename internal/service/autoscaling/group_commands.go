@@ -126,12 +126,13 @@ const (
 	terminateProcess = "Terminate"
 	healthProcess    = "HealthCheck"
 	replaceProcess   = "ReplaceUnhealthy"
+	refreshProcess   = "InstanceRefresh"
 )
 
 // processes also has those that never run here, and so are as good as suspended already.
 var processes = []string{
-	launchProcess, terminateProcess, healthProcess, replaceProcess,
-	"AZRebalance", "AddToLoadBalancer", "AlarmNotification", "InstanceRefresh", "ScheduledActions",
+	launchProcess, terminateProcess, healthProcess, replaceProcess, refreshProcess,
+	"AZRebalance", "AddToLoadBalancer", "AlarmNotification", "ScheduledActions",
 }
 
 type processesInput struct {

@@ -86,7 +86,7 @@ func (s *Service) proceed(c *api.Call, m memberRow) (err error) {
 	if m.Held = false; m.LifecycleState == Terminating {
 		err = s.config.EC2.Terminate(c, m.InstanceID)
 	} else {
-		m.LifecycleState = InService
+		m.LifecycleState, m.Served = InService, c.Now
 		err = finishActivity(c, m.ActivityID, successful, "")
 	}
 	if err != nil {

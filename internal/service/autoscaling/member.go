@@ -38,6 +38,9 @@ type memberRow struct {
 	Spot         bool   `db:"spot"`
 	InstanceType string `db:"instance_type"`
 	ActivityID   string `db:"activity_id"` // of its launch, and later of its termination
+
+	Served time.Time `db:"served"` // when it entered service
+	Stale  bool      `db:"stale"`  // whether the group's latest refresh is to replace it
 }
 
 // placement is where an instance goes.

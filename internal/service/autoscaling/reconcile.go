@@ -60,6 +60,9 @@ func (s *Service) sight(tx *store.Tx, id string) (seen sighting, err error) {
 	if seen.group, err = groups.Get(tx, id); err != nil {
 		return seen, err
 	}
+	if seen.refresh, err = openRefresh(tx, id); err != nil {
+		return seen, err
+	}
 	rows, err := membersOf(tx, id)
 	if err != nil {
 		return seen, err
@@ -99,6 +102,10 @@ func (s *Service) take(c *api.Call, g groupRow, next step) (err error) {
 		_, err = s.terminate(c, g, next.member, fmt.Sprintf("an instance was taken out of service %s, shrinking the capacity from %d to %d", forCapacity, next.from, g.Desired))
 	case scaleOut:
 		err = s.scaleOut(c, g, next)
+	case replaceStale:
+		err = s.replaceStale(c, g, next)
+	case endRefresh:
+		err = next.refresh.end(c, next.status, next.reason)
 	case forgetSetback:
 		g.setback = setback{}
 		err = g.save(c.Tx)
@@ -113,6 +120,9 @@ const forCapacity = "in response to a difference between desired and actual capa
 // scaleOut tries each place in turn. If all refuse, it records the first refusal.
 func (s *Service) scaleOut(c *api.Call, g groupRow, step scaleOut) error {
 	cause := fmt.Sprintf("an instance was started %s, increasing the capacity from %d to %d", forCapacity, step.from, g.Desired)
+	if step.from >= g.Desired {
+		cause = "an instance was launched in response to an instance refresh"
+	}
 	var first *api.Error
 	for _, place := range step.places {
 		i, err := s.launch(c, g, place, step.spot)

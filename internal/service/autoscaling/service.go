@@ -97,6 +97,10 @@ func (s *Service) API() api.Service {
 			api.Write(schemas.CreateOrUpdateTags, schemas.CreateOrUpdateTagsType, nil, createOrUpdateTags),
 			api.Write(schemas.DeleteTags, schemas.DeleteTagsType, nil, deleteTags),
 
+			api.Write(schemas.StartInstanceRefresh, schemas.StartInstanceRefreshType, schemas.StartInstanceRefreshAnswer, s.startRefresh),
+			api.Write(schemas.CancelInstanceRefresh, schemas.CancelInstanceRefreshType, schemas.CancelInstanceRefreshAnswer, cancelRefresh),
+			api.Read(schemas.DescribeInstanceRefreshes, schemas.DescribeInstanceRefreshesType, schemas.DescribeInstanceRefreshesAnswer, describeRefreshes),
+
 			api.Write(schemas.PutLifecycleHook, schemas.PutLifecycleHookType, schemas.PutLifecycleHookAnswer, putHook),
 			api.Write(schemas.DeleteLifecycleHook, schemas.DeleteLifecycleHookType, schemas.DeleteLifecycleHookAnswer, s.deleteHook),
 			api.Read(schemas.DescribeLifecycleHooks, schemas.DescribeLifecycleHooksType, schemas.DescribeLifecycleHooksAnswer, describeHooks),
