@@ -21,6 +21,11 @@ type parameter struct {
 	Value    string    `db:"value"`
 	Version  int       `db:"version"`
 	Modified time.Time `db:"modified" wire:"LastModifiedDate"`
+
+	ModifiedBy  string            `db:"modified_by" wire:"-"`
+	Description string            `db:"description" wire:"-"`
+	Pattern     string            `db:"pattern" wire:"-"` // that every value must match, if not empty
+	Tags        map[string]string `db:"tags" wire:"-"`
 }
 
 var parameters = store.NewTable[parameter]("ssm_parameters", "scope", "name")
@@ -31,7 +36,7 @@ type parameterView struct {
 }
 
 func (p parameter) view(scope api.Scope) parameterView {
-	return parameterView{p, parameterARN(scope, p.Name), "text"}
+	return parameterView{p, parameterARN(scope, p.Name), textData}
 }
 
 func isPublic(name string) bool { return strings.HasPrefix(name+"/", publicPrefix) }
@@ -44,8 +49,13 @@ func parameterARN(scope api.Scope, name string) string {
 	return scope.ARN("ssm", "parameter/"+strings.TrimPrefix(name, "/"))
 }
 
-func authorize(c *api.Call, action, name string) error {
-	return c.Authorize("ssm:"+action, parameterARN(c.Scope, name))
+func authorize(c *api.Call, action, name string, keys ...api.Key) error {
+	p, err := parameters.Get(c.Tx, c.Scope, name)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	keys = slices.Concat(keys, api.ResourceTagKeys(p.Tags), api.TagKeys("ssm:resourceTag/", p.Tags))
+	return c.Authorize("ssm:"+action, parameterARN(c.Scope, name), keys...)
 }
 
 func find(c *api.Call, name string) (parameter, error) {
@@ -147,6 +157,11 @@ func getParametersByPath(c *api.Call, in byPathInput) (out byPathOutput, err err
 	return out, err
 }
 
+func inPath(name, path string, recursive bool) bool {
+	rest, inside := strings.CutPrefix("/"+strings.TrimPrefix(name, "/"), strings.TrimSuffix(path, "/")+"/")
+	return inside && (recursive || !strings.Contains(rest, "/"))
+}
+
 func (in byPathInput) below(c *api.Call) (views []parameterView, err error) {
 	var all []parameter
 	if isPublic(in.Path) {
@@ -155,8 +170,7 @@ func (in byPathInput) below(c *api.Call) (views []parameterView, err error) {
 		all, err = parameters.All(c.Tx, "WHERE scope = $1", c.Scope)
 	}
 	for _, p := range all {
-		rest, inside := strings.CutPrefix("/"+strings.TrimPrefix(p.Name, "/"), strings.TrimSuffix(in.Path, "/")+"/")
-		if inside && (in.Recursive || !strings.Contains(rest, "/")) {
+		if inPath(p.Name, in.Path, in.Recursive) {
 			views = append(views, p.view(c.Scope))
 		}
 	}

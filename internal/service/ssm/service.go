@@ -26,6 +26,9 @@ var (
 	limitExceeded = api.CodeOf(schemas.ParameterLimitExceeded)
 	invalidToken  = api.CodeOf(schemas.InvalidNextToken)
 
+	invalidPattern  = api.CodeOf(schemas.InvalidAllowedPatternException)
+	patternMismatch = api.CodeOf(schemas.ParameterPatternMismatchException)
+
 	parameterQuota = api.Quota{Name: "ssm.parameters", Description: "Standard parameters per account and Region", Default: 10000}
 )
 
@@ -39,6 +42,10 @@ func API() api.Service {
 			api.Read(schemas.GetParametersByPath, schemas.GetParametersByPathRequest, schemas.GetParametersByPathResult, getParametersByPath),
 			api.Write(schemas.PutParameter, schemas.PutParameterRequest, schemas.PutParameterResult, putParameter),
 			api.Write(schemas.DeleteParameter, schemas.DeleteParameterRequest, schemas.DeleteParameterResult, deleteParameter),
+			api.Read(schemas.DescribeParameters, schemas.DescribeParametersRequest, schemas.DescribeParametersResult, describeParameters),
+			api.Write(schemas.AddTagsToResource, schemas.AddTagsToResourceRequest, schemas.AddTagsToResourceResult, addTags),
+			api.Write(schemas.RemoveTagsFromResource, schemas.RemoveTagsFromResourceRequest, schemas.RemoveTagsFromResourceResult, removeTags),
+			api.Read(schemas.ListTagsForResource, schemas.ListTagsForResourceRequest, schemas.ListTagsForResourceResult, listTags),
 		},
 	}
 }
