@@ -104,6 +104,8 @@ CREATE TABLE ec2_interfaces (
     instance_id         TEXT NOT NULL,
     type                TEXT NOT NULL,
     public_address      TEXT NOT NULL,
+    elastic             BOOLEAN NOT NULL,
+    displaced           BOOLEAN NOT NULL,
     needs_no_route      BOOLEAN NOT NULL,
     created             BIGINT NOT NULL
 );

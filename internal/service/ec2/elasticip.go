@@ -45,8 +45,6 @@ func (e elasticIP) holder(tx *store.Tx) (Interface, error) {
 	return firstOrZero(all), err
 }
 
-func associationOf(interfaceID string) string { return companionID("eipassoc-", interfaceID) }
-
 type allocateInput struct {
 	creation
 	Domain, NetworkBorderGroup, PublicIPv4Pool string
@@ -107,27 +105,10 @@ func releaseAddress(c *api.Call, in releaseInput) (out api.None, err error) {
 	return out, elasticIPs.remove(c.Tx, "WHERE id = $1", e.ID)
 }
 
-// disassociateAddress can only refuse, as on AWS: NAT gateways alone take Elastic IPs here, and a
-// gateway keeps its address until it is deleted. Clients call it before they release an address.
-func disassociateAddress(c *api.Call, in disassociateInput) (out api.None, err error) {
-	views, err := deepViewsOf(c, elasticIPs, showElasticIP)
-	if err != nil {
-		return out, err
-	}
-	v := firstOrZero(slices.DeleteFunc(views, func(v elasticIPView) bool { return v.AssociationID != in.AssociationID }))
-	if err := in.permit(c, "DisassociateAddress", elasticIPKind.target(cmp.Or(v.AllocationID, "*"))); err != nil {
-		return out, err
-	}
-	if v.AllocationID == "" {
-		return out, associationKind.absent(in.AssociationID)
-	}
-	return out, code("AuthFailure").Errorf("You do not have permission to access the specified resource: %s belongs to a NAT gateway, and is freed when that is deleted.", v.NetworkInterfaceID)
-}
-
 type elasticIPView struct {
 	allocation
-	AssociationID, NetworkInterfaceID, NetworkInterfaceOwnerID, PrivateIPAddress string
-	Tags                                                                         []tag
+	AssociationID, NetworkInterfaceID, NetworkInterfaceOwnerID, PrivateIPAddress, InstanceID string
+	Tags                                                                                     []tag
 }
 
 func showElasticIP(c *api.Call, e elasticIP) (elasticIPView, error) {
@@ -137,7 +118,7 @@ func showElasticIP(c *api.Call, e elasticIP) (elasticIPView, error) {
 		return v, err
 	}
 	if holder.ID != "" {
-		v.AssociationID, v.NetworkInterfaceID = associationOf(holder.ID), holder.ID
+		v.AssociationID, v.NetworkInterfaceID, v.InstanceID = associationOf(holder.ID, e.Address), holder.ID, holder.InstanceID
 		v.NetworkInterfaceOwnerID, v.PrivateIPAddress = e.Scope.Account, holder.Address.String()
 	}
 	tags, err := tagsOf(c, e.ID)
@@ -150,7 +131,7 @@ func (v elasticIPView) key() string { return v.AllocationID }
 func (v elasticIPView) attributes() filter.Attributes {
 	return withTags(v.Tags, filter.Attributes{
 		"allocation-id": {v.AllocationID}, "public-ip": {v.PublicIP}, "domain": {v.Domain}, "network-border-group": {v.NetworkBorderGroup},
-		"association-id": ifSet(v.AssociationID), "private-ip-address": ifSet(v.PrivateIPAddress), "instance-id": nil,
+		"association-id": ifSet(v.AssociationID), "private-ip-address": ifSet(v.PrivateIPAddress), "instance-id": ifSet(v.InstanceID),
 		"network-interface-id": ifSet(v.NetworkInterfaceID), "network-interface-owner-id": ifSet(v.NetworkInterfaceOwnerID),
 	})
 }

@@ -28,6 +28,8 @@ type Interface struct {
 	InstanceID    string       `db:"instance_id"`    // empty if a service manages it
 	Type          string       `db:"type"`           // as the API spells it
 	PublicAddress netip.Addr   `db:"public_address"` // if it has one
+	Elastic       bool         `db:"elastic"`        // whether AssociateAddress gave it PublicAddress
+	Displaced     bool         `db:"displaced"`      // whether that took the place of an automatic address
 	NeedsNoRoute  bool         `db:"needs_no_route"`
 	Created       time.Time    `db:"created"`
 }

@@ -21,7 +21,7 @@ func (i Interface) publicAssociation() publicAssociationView {
 	switch {
 	case !i.PublicAddress.IsValid():
 		return publicAssociationView{}
-	case i.Type == natInterface:
+	case i.Type == natInterface || i.Elastic:
 		return publicAssociationView{i.PublicAddress.String(), i.Scope.Account}
 	}
 	return publicAssociationView{i.PublicAddress.String(), "amazon"}

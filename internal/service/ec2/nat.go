@@ -170,7 +170,7 @@ func showNAT(g natGateway, tags tagIndex) natView {
 		address.PrivateIP, address.Status = g.Address.String(), "succeeded"
 	}
 	if g.PublicAddress.IsValid() {
-		address.PublicIP, address.AssociationID = g.PublicAddress.String(), associationOf(g.InterfaceID)
+		address.PublicIP, address.AssociationID = g.PublicAddress.String(), associationOf(g.InterfaceID, g.PublicAddress)
 	}
 	v := natView{
 		NATGatewayID: g.ID, VPCID: g.VPCID, SubnetID: g.SubnetID, State: g.State, ConnectivityType: "public", AvailabilityMode: "zonal",

@@ -57,6 +57,7 @@ func operations() []api.Operation {
 
 		api.Write(schemas.AllocateAddress, schemas.AllocateAddressRequest, schemas.AllocateAddressResult, allocateAddress),
 		api.Write(schemas.ReleaseAddress, schemas.ReleaseAddressRequest, nil, releaseAddress),
+		api.Write(schemas.AssociateAddress, schemas.AssociateAddressRequest, schemas.AssociateAddressResult, associateAddress),
 		api.Write(schemas.DisassociateAddress, schemas.DisassociateAddressRequest, nil, disassociateAddress),
 		api.Read(schemas.DescribeAddresses, schemas.DescribeAddressesRequest, schemas.DescribeAddressesResult, describeAddresses),
 		api.Read(schemas.DescribeAddressesAttribute, schemas.DescribeAddressesAttributeRequest, schemas.DescribeAddressesAttributeResult, describeAddressesAttribute),

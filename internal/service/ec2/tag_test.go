@@ -89,7 +89,7 @@ func TestEveryOperationIsDeniedWithoutAPolicy(t *testing.T) {
 	maps.Copy(required, map[string][]string{
 		"CreateNetworkAcl": {vpc}, "DeleteNetworkAcl": acl[:1], "ReplaceNetworkAclAssociation": {acl[0], association},
 		"CreateNetworkAclEntry": acl, "ReplaceNetworkAclEntry": acl, "DeleteNetworkAclEntry": acl[:3],
-		"ReleaseAddress": {"AllocationId=eipalloc-0"}, "DisassociateAddress": {association},
+		"ReleaseAddress": {"AllocationId=eipalloc-0"}, "AssociateAddress": {"AllocationId=eipalloc-0"}, "DisassociateAddress": {association},
 		"CreateNatGateway": {subnet}, "DeleteNatGateway": {"NatGatewayId=nat-0"}, "CreateVpcEndpoint": {vpc, "ServiceName=s"},
 		"ModifyVpcEndpoint": {"VpcEndpointId=vpce-0"}, "DeleteVpcEndpoints": {"VpcEndpointId.1=vpce-0"},
 	})
