@@ -46,6 +46,7 @@ func newFixture(t *testing.T) *fixture {
 	keys := kms.New(f.IAM)
 	f.service = cluster.New(cluster.Config{
 		Calls: f.Calls, Network: network, Sessions: f.STS, Keys: keys, PublicHost: "127.0.0.1", IssuerBase: "https://127.0.0.1:4566",
+		Hooks: []cluster.Hooks{cluster.LinkedRoleHooks(f.IAM)},
 		Obtainable: func(c pinned.Component) error {
 			if strings.HasPrefix(c.Version, "1.32") {
 				return errors.New("it is not in the cache")
