@@ -6,11 +6,11 @@ export RAPID_SEED ?= 1
 GO_TEST := go test -exec "'$(CURDIR)/scripts/as-root'"
 # The end-to-end tests drive the programs that `make` built instead of building their own.
 E2E_TEST := SLIPWAYTEST_BIN="$(CURDIR)/bin" $(GO_TEST) -count=1 -p 1
-ALL_TAGS := slow,cgroup2
+ALL_TAGS := slow,cgroup2,modules
 
 # The steps of one target compete for the same cores and caches.
 .NOTPARALLEL:
-.PHONY: up build test test-all lint test-unit test-e2e test-slow test-postgres test-race test-cgroup2 bench host-tools test-tools
+.PHONY: up build test test-all lint test-unit test-e2e test-slow test-postgres test-race test-cgroup2 test-modules bench host-tools test-tools
 
 ## up: build Slipway and make a cluster. ARGS="demo --nodes 2" passes arguments on.
 up: host-tools build
@@ -53,6 +53,13 @@ test-cgroup2: test-tools
 	scripts/as-root scripts/build-test-vm
 	$(E2E_TEST) -timeout 90m -tags cgroup2 ./test/cgroup2
 
+## test-modules: runs the community Terraform modules. MODULES names the directory of their checkouts.
+test-modules:
+	@test -n "$(MODULES)" || { echo "Set MODULES to a directory that holds terraform-aws-eks, terraform-aws-vpc and terraform-aws-kms." >&2; exit 1; }
+	$(MAKE) test-tools
+	@scripts/install-clients $(addprefix terraform-provider-,tls time cloudinit null kubernetes helm)
+	SLIPWAYTEST_MODULES="$(abspath $(MODULES))" $(E2E_TEST) -v -timeout 90m -tags modules ./test/modules $(ARGS)
+
 bench: test-tools
 	SLIPWAYTEST_BIN="$(CURDIR)/bin" go run -exec "'$(CURDIR)/scripts/as-root'" ./test/bench $(ARGS)
 
@@ -64,7 +71,7 @@ host-tools:
 test-tools: host-tools build
 	@scripts/install-host-tools sudo initdb
 	@scripts/install-clients aws
-	@scripts/install-clients tofu terraform-provider-aws terraform-provider-tls
+	@scripts/install-clients tofu terraform-provider-aws
 	go mod download
 	go build -o bin/ ./test/testapp
 	bin/slipway components install

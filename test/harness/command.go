@@ -19,7 +19,8 @@ const commandTimeout = 10 * time.Minute
 // Cmd is a program about to run. Its embedded fields may be changed until then.
 type Cmd struct {
 	*exec.Cmd
-	t T
+	t       T
+	timeout time.Duration // of Try
 }
 
 // Result is how a command ended.
@@ -53,7 +54,7 @@ func (c *Cmd) WithStdin(text string) *Cmd {
 func (c *Cmd) Try() Result {
 	c.t.Helper()
 	p := c.start()
-	defer time.AfterFunc(commandTimeout, func() { p.Signal(syscall.SIGKILL) }).Stop()
+	defer time.AfterFunc(c.timeout, func() { p.Signal(syscall.SIGKILL) }).Stop()
 	return p.Wait()
 }
 

@@ -135,7 +135,7 @@ func (s *Server) Command(program string, args ...string) *Cmd {
 	}
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Env = s.Dir, s.environment()
-	return &Cmd{cmd, s.t}
+	return &Cmd{cmd, s.t, commandTimeout}
 }
 
 // Slipway runs a slipway command that must succeed, and returns its output.
