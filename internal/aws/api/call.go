@@ -9,6 +9,8 @@ package api
 import (
 	"embed"
 	"net/netip"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/store"
@@ -31,6 +33,7 @@ type Call struct {
 
 	authorizer Authorizer
 	authorized bool
+	resources  []string
 }
 
 // Origin is how a request arrived. It is zero for a call that a service makes by itself.
@@ -68,8 +71,20 @@ func NewCall(tx *store.Tx, authorizer Authorizer, caller Principal, region strin
 // a command that has called neither it nor NeedsNoPermission.
 func (c *Call) Authorize(action, resource string, keys ...Key) error {
 	c.authorized = true
+	c.Concerns(resource)
 	return c.authorizer.Authorize(c, Access{Action: action, Resource: resource, Keys: keys})
 }
+
+// Concerns names a resource in the call's record. Authorize does so by itself.
+func (c *Call) Concerns(arn string) {
+	const most = 20
+	if strings.HasPrefix(arn, "arn:") && !strings.Contains(arn, "*") && len(c.resources) < most && !slices.Contains(c.resources, arn) {
+		c.resources = append(c.resources, arn)
+	}
+}
+
+// Resources returns the ARNs that the call has concerned so far.
+func (c *Call) Resources() []string { return c.resources }
 
 // NeedsNoPermission is for the few commands that any caller may run, or that decide by other policies.
 func (c *Call) NeedsNoPermission() { c.authorized = true }

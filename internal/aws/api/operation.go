@@ -24,6 +24,9 @@ type Service struct {
 	// Provision, if set, makes what every scope starts with. It runs in a write of its own before
 	// the server's first command of this service in a scope, so it must be safe to repeat.
 	Provision func(*Call) error
+
+	// Raw, if set, takes the place of Schema, Protocol and Operations.
+	Raw *Raw
 }
 
 // Operation binds an operation's schemas to its command. Package wire says how the

@@ -1,5 +1,7 @@
 package api
 
+import "time"
+
 // PrincipalKind is a kind of caller, under CloudTrail's name for it.
 type PrincipalKind string
 
@@ -28,6 +30,10 @@ type Principal struct {
 
 	SessionName string
 	AccessKeyID string
+
+	// SessionIssued is zero for a long-term key.
+	SessionIssued  time.Time
+	SourceIdentity string
 }
 
 // ServicePrincipal is an AWS service at work in an account.

@@ -98,6 +98,9 @@ func (x *exchange) fault(err error) wire.Fault {
 }
 
 func (x *exchange) localName(code api.Code) api.Code {
+	if x.record.Service == sigv4.S3 && !x.record.Forwarded {
+		return cmp.Or(s3Names[code], code)
+	}
 	if (code == api.InvalidParameter || code == missingParameter) && x.operation.Invalid != (api.Code{}) {
 		return x.operation.Invalid
 	}
@@ -117,7 +120,10 @@ func classify(err error) *api.Error {
 		return refusal
 	}
 	if bad, ok := errors.AsType[*sigv4.Error](err); ok {
-		codes := map[sigv4.ErrorKind]api.Code{sigv4.Incomplete: incompleteSignature, sigv4.Mismatch: signatureMismatch, sigv4.Expired: signatureExpired}
+		codes := map[sigv4.ErrorKind]api.Code{
+			sigv4.Incomplete: incompleteSignature, sigv4.Mismatch: signatureMismatch, sigv4.Expired: signatureExpired,
+			sigv4.BadPayload: payloadMismatch, sigv4.BadFraming: incompleteBody,
+		}
 		return &api.Error{Code: codes[bad.Kind], Message: bad.Message, Explanation: "The request's signature was refused before any policy was read: " + bad.Message}
 	}
 	if mistake, ok := errors.AsType[*wire.RequestError](err); ok {

@@ -65,7 +65,7 @@ func (x *exchange) forwarded() *url.URL {
 	if err != nil || x.config.Forwards[signature.Service] == nil {
 		return nil
 	}
-	x.signature = signature
+	x.signature, x.record.Forwarded = signature, true
 	x.record.Service, x.record.AccessKeyID, x.record.Operation = signature.Service, signature.AccessKeyID, guessOperation(x.http)
 	return x.config.Forwards[signature.Service]
 }

@@ -52,6 +52,7 @@ type Gateway struct {
 	config   Config
 	services map[string]*service
 	unsigned []*service // those with an operation that takes no signature
+	raw      *api.Raw   // S3, unless it is not served
 }
 
 type service struct {
@@ -65,6 +66,10 @@ type service struct {
 func New(config Config) (*Gateway, error) {
 	g := &Gateway{config: config, services: map[string]*service{}}
 	for _, declared := range config.Services {
+		if declared.Raw != nil {
+			g.raw = declared.Raw
+			continue
+		}
 		s := &service{Service: declared, routes: wire.NewService(declared.Schema, declared.Protocol), operations: map[*wire.Operation]api.Operation{}}
 		takesUnsigned := false
 		for _, op := range declared.Operations {
@@ -109,6 +114,10 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	if target := x.forwarded(); target != nil {
 		x.forward(w, target)
+		return
+	}
+	if x.forS3() {
+		x.serveRaw(w)
 		return
 	}
 	out, err := x.serve(w)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/aws/journal"
 	"github.com/slipway-k8s/slipway/internal/aws/sigv4"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
@@ -59,6 +60,9 @@ func (x *exchange) decode() (any, error) {
 	if err := x.request.Decode(in); err != nil {
 		return nil, err
 	}
+	if !journal.IsData(x.record.Service, x.record.Operation) {
+		x.record.Request = x.request.Operation.AuditInput(in)
+	}
 	if x.operation.Prepare == nil {
 		return in, nil
 	}
@@ -110,12 +114,17 @@ func (x *exchange) begin(tx *store.Tx) (*api.Call, error) {
 		}
 		caller, region = credential.Principal, s.Region
 	}
+	return x.callBy(tx, caller, region, now), nil
+}
+
+func (x *exchange) callBy(tx *store.Tx, caller api.Principal, region string, now time.Time) *api.Call {
 	c := api.NewCall(tx, x.config.Identities, caller, region, now)
+	x.record.Time = now
 	c.RequestID = x.record.RequestID
 	c.Origin = api.Origin{Address: x.record.Source, UserAgent: x.record.UserAgent, TLS: x.http.TLS != nil}
 	x.record.SetCaller(caller)
 	if api.IsRegion(region) {
 		x.record.Scope = c.Scope
 	}
-	return c, nil
+	return c
 }

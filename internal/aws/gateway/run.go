@@ -31,13 +31,16 @@ func (x *exchange) run(in any) (out any, err error) {
 			return err
 		}
 		out, err = x.operation.Run(c, in)
+		x.record.Resources = c.Resources()
 		if !c.Checked() {
 			return x.unchecked(c, err)
 		}
-		if err != nil || x.operation.ReadOnly {
+		if err != nil || x.operation.ReadOnly || journal.IsData(x.record.Service, x.record.Operation) {
 			return err
 		}
-		return journal.Append(tx, x.record)
+		done := x.record // a commit that fails must leave no response in the refusal's record
+		done.Response = x.request.Operation.AuditOutput(out)
+		return journal.Append(tx, done)
 	})
 	return out, err
 }

@@ -1,23 +1,21 @@
-// Package journal records every API call, refused ones too. It holds no secret.
+// Package journal records every management call, refused ones too, and the data calls that were denied.
+// It holds no secret.
 package journal
 
 import (
 	"context"
 	"embed"
 	"log/slog"
-	"net/netip"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
 //go:embed *.sql
 var migrations embed.FS
 
-// Schema holds the journal's table.
+// Schema holds the journal's tables.
 var Schema = store.Schema{Name: "journal", Files: migrations}
 
 const (
@@ -29,49 +27,6 @@ const (
 	flushInterval = 200 * time.Millisecond
 	trimInterval  = 10 * time.Minute
 )
-
-// Record is one call.
-type Record struct {
-	RequestID   string            `db:"request_id"`
-	RecordedAt  time.Time         `db:"recorded_at"` // real time, which orders the records
-	Time        time.Time         `db:"event_time"`  // by the service clock
-	Scope       api.Scope         `db:"scope"`
-	Service     string            `db:"service"`
-	Operation   string            `db:"operation"`
-	ReadOnly    bool              `db:"read_only"`
-	CallerKind  api.PrincipalKind `db:"caller_kind"`
-	CallerARN   string            `db:"caller_arn"`
-	CallerID    string            `db:"caller_id"`
-	AccessKeyID string            `db:"access_key_id"`
-	Source      netip.Addr        `db:"source"`
-	UserAgent   string            `db:"user_agent"`
-
-	ErrorCode    string `db:"error_code"`
-	ErrorMessage string `db:"error_message"`
-	Explanation  string `db:"explanation"` // set only on a denial
-}
-
-// SetCaller fills in who made the call.
-func (r *Record) SetCaller(p api.Principal) {
-	r.CallerKind, r.CallerARN, r.CallerID, r.AccessKeyID = p.Kind, p.ARN, p.UserID, p.AccessKeyID
-}
-
-var records = store.NewTable[Record]("journal", "request_id")
-
-// Append records a call in the transaction that carries it out.
-func Append(tx *store.Tx, r Record) error {
-	if r.RecordedAt.IsZero() {
-		r.RecordedAt = time.Now()
-	}
-	// Callers choose this text, and one unstorable record must not cost the others in its batch.
-	for _, text := range []*string{
-		&r.Scope.Region, &r.Service, &r.Operation, &r.CallerARN, &r.AccessKeyID, &r.UserAgent, &r.ErrorMessage, &r.Explanation,
-	} {
-		*text = strings.ToValidUTF8(strings.ReplaceAll((*text)[:min(len(*text), maxText)], "\x00", ""), "?")
-	}
-	// A batch whose commit went unanswered is sent again.
-	return records.Put(tx, r)
-}
 
 // Journal batches the records of calls that wrote nothing, so that those never wait for the disk.
 type Journal struct {
@@ -92,6 +47,9 @@ func New(db *store.DB, log *slog.Logger) *Journal {
 
 // Queue records a call soon. It does not block.
 func (j *Journal) Queue(r Record) {
+	if !r.kept() {
+		return
+	}
 	if r.RecordedAt.IsZero() {
 		r.RecordedAt = time.Now()
 	}
@@ -124,19 +82,20 @@ func (j *Journal) Run(ctx context.Context) {
 			case <-time.After(flushInterval):
 			case <-ctx.Done():
 			}
-			err = j.flush(ctx)
+			err = j.Flush(ctx)
 		case <-ctx.Done():
 		}
 		if err != nil && ctx.Err() == nil {
 			j.log.Warn("writing the journal", "error", err)
 		}
 	}
-	if err := j.flush(context.WithoutCancel(ctx)); err != nil {
+	if err := j.Flush(context.WithoutCancel(ctx)); err != nil {
 		j.log.Warn("writing the journal's last records", "error", err)
 	}
 }
 
-func (j *Journal) flush(ctx context.Context) error {
+// Flush stores the records that this server has queued.
+func (j *Journal) Flush(ctx context.Context) error {
 	j.flushing.Lock()
 	defer j.flushing.Unlock()
 	j.mu.Lock()
@@ -158,6 +117,9 @@ func (j *Journal) flush(ctx context.Context) error {
 		return nil
 	})
 	if err != nil {
+		for i := range batch {
+			batch[i].resent = true
+		}
 		j.enqueue(batch...)
 	}
 	return err
@@ -165,7 +127,11 @@ func (j *Journal) flush(ctx context.Context) error {
 
 func (j *Journal) trim(ctx context.Context, keep int) error {
 	return j.db.Write(ctx, func(tx *store.Tx) error {
-		return records.DeleteAll(tx, "WHERE recorded_at <= (SELECT recorded_at FROM journal ORDER BY recorded_at DESC LIMIT 1 OFFSET $1)", keep)
+		const oldest = "WHERE recorded_at <= (SELECT recorded_at FROM journal ORDER BY recorded_at DESC LIMIT 1 OFFSET $1)"
+		if err := tx.Exec("DELETE FROM journal_outbox "+oldest, keep); err != nil {
+			return err
+		}
+		return records.DeleteAll(tx, oldest, keep)
 	})
 }
 
@@ -180,7 +146,7 @@ func (j *Journal) LatestDenial(ctx context.Context) (Record, error) {
 }
 
 func (j *Journal) one(ctx context.Context, clauses string, args ...any) (Record, error) {
-	if err := j.flush(ctx); err != nil {
+	if err := j.Flush(ctx); err != nil {
 		return Record{}, err
 	}
 	return store.Load(ctx, j.db, func(tx *store.Tx) (Record, error) { return records.One(tx, clauses, args...) })

@@ -19,7 +19,7 @@ func TestTheNewestRecordsAreKeptWhateverTheirText(t *testing.T) {
 	for i := range 5 {
 		j.Queue(Record{RequestID: strconv.Itoa(i), RecordedAt: time.Unix(int64(i+1), 0), UserAgent: "a\x00b\xff"})
 	}
-	if err := errors.Join(j.flush(t.Context()), j.trim(t.Context(), 2)); err != nil {
+	if err := errors.Join(j.Flush(t.Context()), j.trim(t.Context(), 2)); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := j.Find(t.Context(), "2"); !errors.Is(err, store.ErrNotFound) {

@@ -36,6 +36,8 @@ const (
 	Incomplete ErrorKind = iota // a part is missing or malformed
 	Mismatch                    // the secret or the request is not the one that signed
 	Expired                     // the signature is too old, or from the future
+	BadPayload                  // the body is not the one whose hash was signed
+	BadFraming                  // an aws-chunked body is malformed or cut short
 )
 
 // Error is a refused signature. Its message can be sent to the client.
@@ -112,12 +114,21 @@ func (s *Signature) CheckFresh(now time.Time) error {
 }
 
 func (s *Signature) sign(canonicalRequest, secret string) string {
-	scope := []string{s.scopeDate, s.Region, s.Service, terminator}
+	return s.signLines(s.signingKey(secret), algorithm, hashHex([]byte(canonicalRequest)))
+}
+
+func (s *Signature) scope() []string { return []string{s.scopeDate, s.Region, s.Service, terminator} }
+
+func (s *Signature) signingKey(secret string) []byte {
 	key := []byte("AWS4" + secret)
-	for _, part := range scope {
+	for _, part := range s.scope() {
 		key = mac(key, part)
 	}
-	lines := []string{algorithm, s.Time.Format(timeLayout), strings.Join(scope, "/"), hashHex([]byte(canonicalRequest))}
+	return key
+}
+
+func (s *Signature) signLines(key []byte, scheme string, last ...string) string {
+	lines := append([]string{scheme, s.Time.Format(timeLayout), strings.Join(s.scope(), "/")}, last...)
 	return hex.EncodeToString(mac(key, strings.Join(lines, "\n")))
 }
 

@@ -30,6 +30,7 @@ func (*Service) Role(tx *store.Tx, arn string) (Role, error) {
 
 // AuthorizeAssume decides each action by the role's trust policy and the caller's own policies.
 func (s *Service) AuthorizeAssume(c *api.Call, r Role, actions []string, keys []api.Key) error {
+	c.Concerns(r.ARN)
 	access := api.Access{Action: actions[0], Resource: r.ARN, Keys: append(keys, r.keys...)}
 	who, err := s.callerFor(c, access)
 	if err != nil {
@@ -50,6 +51,7 @@ func (s *Service) AuthorizeAssume(c *api.Call, r Role, actions []string, keys []
 
 // AuthorizeWebIdentity decides each action by the role's trust policy, for the holder of a token that the provider signed.
 func (s *Service) AuthorizeWebIdentity(c *api.Call, r Role, p Provider, actions []string, keys []api.Key) error {
+	c.Concerns(r.ARN)
 	trust, err := s.trustSource(r, policy.Principal{})
 	if err != nil {
 		return err

@@ -15,6 +15,7 @@ type ResourceAccess struct {
 	PolicyName string            // as an explanation calls it
 	Policy     string            // empty if the resource has none
 	Bindings   map[string]string // from BindResourcePolicy
+	Owner      string            // the resource's account, if its ARN has none
 	// PolicyDecides and Granted are policy.Policies' ResourceDecides and Granted.
 	PolicyDecides, Granted bool
 
@@ -46,6 +47,7 @@ func (s *Service) BindResourcePolicy(tx *store.Tx, document string, invalid api.
 
 // AuthorizeResource is Authorize with the resource's own policy, which may admit another account.
 func (s *Service) AuthorizeResource(c *api.Call, a ResourceAccess) error {
+	c.Concerns(a.Resource)
 	then := *c
 	if !a.SignedIn.IsZero() {
 		then.Now = a.SignedIn
@@ -64,6 +66,10 @@ func (s *Service) AuthorizeResource(c *api.Call, a ResourceAccess) error {
 	}
 	who.policies.ResourceDecides, who.policies.Granted = a.PolicyDecides, a.Granted
 	request := who.request(c, a.Access)
+	if a.Owner != "" {
+		request.ResourceAccount = a.Owner
+		request.Context.Set("aws:ResourceAccount", a.Owner)
+	}
 	decision := policy.Evaluate(request, who.policies)
 	if decision.Effect == policy.Allowed {
 		return nil

@@ -85,7 +85,7 @@ func (*Service) EndSession(tx *store.Tx, accessKeyID string) error {
 
 func (row session) principal(owner entity) api.Principal {
 	p, scope := owner.principal(row.ID), api.NewScope(owner.Account, "")
-	p.Kind, p.SessionName = row.Kind, row.Name
+	p.Kind, p.SessionName, p.SessionIssued, p.SourceIdentity = row.Kind, row.Name, row.Issued, row.SourceIdentity
 	switch row.Kind {
 	case api.AssumedRole:
 		p.ARN, p.UserID = scope.ARN("sts", "assumed-role/"+owner.Name+"/"+row.Name), owner.ID+":"+row.Name
