@@ -18,6 +18,21 @@ type Hosts interface {
 
 	// Log returns at most the last limit bytes that a program wrote, on a stopped machine too.
 	Log(ctx context.Context, machineID, program string, limit int64) ([]byte, error)
+
+	// LogFrom returns the whole lines that follow a position in the log NAME.log of LogDir: up to limit
+	// bytes, or one longer line. It follows the log across rotations, and does not wait for more.
+	LogFrom(ctx context.Context, machineID, name string, from LogPosition, limit int64) (LogChunk, error)
+}
+
+// LogPosition is a place in a log, fit to be stored. The empty one is the oldest line that is kept.
+type LogPosition string
+
+// LogChunk is a piece of a log.
+type LogChunk struct {
+	Lines []byte      `json:"lines"`
+	Next  LogPosition `json:"next"`
+	More  bool        `json:"more"` // whether another read would find lines at once
+	Lost  bool        `json:"lost"` // the position had been rotated away, so Lines are the oldest that are kept
 }
 
 // ProgramStatus is what a machine's PID 1 knows about one program in the current boot.

@@ -39,6 +39,7 @@ type driver interface {
 	Resume(id string) error
 	Programs(id string) ([]fleet.ProgramStatus, error)
 	Log(id, program string, limit int64) ([]byte, error)
+	LogFrom(id, name string, from fleet.LogPosition, limit int64) (fleet.LogChunk, error)
 }
 
 // Config is what an agent needs. Every field is required but Offline and Refused.
@@ -139,6 +140,11 @@ func (a *Agent) Programs(_ context.Context, machineID string) ([]fleet.ProgramSt
 // Log returns at most the last limit bytes that a program wrote.
 func (a *Agent) Log(_ context.Context, machineID, program string, limit int64) ([]byte, error) {
 	return a.driver.Log(machineID, program, limit)
+}
+
+// LogFrom returns the lines that follow a position in a log.
+func (a *Agent) LogFrom(_ context.Context, machineID, name string, from fleet.LogPosition, limit int64) (fleet.LogChunk, error) {
+	return a.driver.LogFrom(machineID, name, from, limit)
 }
 
 // Kill ends a machine as a power cut would. It then boots again from its disk.

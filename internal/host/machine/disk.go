@@ -14,6 +14,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/host/machine/guest"
+	"github.com/slipway-k8s/slipway/internal/host/machine/spool"
 )
 
 // maxStateFile bounds what the host reads of a file that the machine can overwrite.
@@ -65,6 +66,24 @@ func (d *Driver) Log(id, program string, limit int64) ([]byte, error) {
 		log = append(part, log...)
 	}
 	return log, nil
+}
+
+// LogFrom returns the lines that follow a position in a log. A machine that has never booted has none.
+func (d *Driver) LogFrom(id, name string, from fleet.LogPosition, limit int64) (chunk fleet.LogChunk, err error) {
+	if !plainName.MatchString(name) || limit <= 0 {
+		return chunk, fmt.Errorf("cannot read %d bytes of the log %q", limit, name)
+	}
+	dir, err := d.open(id)
+	if err == nil {
+		err = dir.onDisk(fleet.LogDir, func(disk *os.Root, logDir string) (err error) {
+			chunk, err = spool.Read(disk, logDir, name, from, limit)
+			return err
+		})
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return fleet.LogChunk{Next: from}, nil
+	}
+	return chunk, err
 }
 
 // onDisk runs fn on the machine's /var with the name that a path of the machine has there.

@@ -52,6 +52,7 @@ func (m Member) files() ([]fleet.File, error) {
 		file(clusterCA.cert(), m.CA.Cert), file(clusterCA.key(), m.CA.Key),
 		file(proxyCA.cert(), m.ProxyCA.Cert), file(etcdCA.cert(), m.EtcdCA.Cert),
 		file(signingKeyPath, m.SigningKeys[0]), file(verifyingKeysPath, bytes.Join(m.SigningKeys, nil)),
+		file(auditPolicyPath, []byte(auditPolicy)),
 		file(authorizationPath, []byte(authorizationConfig)),
 		file(encryptionPath, m.Encryption.config()),
 		file(admissionPath, []byte(admissionConfig)), file(admissionUsersPath, admissionUsers()),

@@ -63,6 +63,6 @@ func (m Member) Spec() (fleet.Spec, error) {
 		Hostname:   m.ID,
 		Components: m.Kubernetes.MemberComponents(),
 		Files:      files,
-		Programs:   []fleet.Program{m.etcd(), m.apiServer(), m.controllerManager(), m.scheduler()},
+		Programs:   []fleet.Program{m.etcd(), audited(m.apiServer()), m.controllerManager(), m.scheduler()},
 	}, err
 }

@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"bytes"
 	"os"
 	"sync"
 )
@@ -22,15 +23,22 @@ type logFile struct {
 func (l *logFile) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.file == nil && l.open() != nil {
-		return len(p), nil
+	end := bytes.LastIndexByte(p, '\n') + 1
+	l.append(p[:end], l.limit)
+	// A file ends with a whole line, unless a line goes on and on.
+	l.append(p[end:], l.limit+l.limit/8)
+	return len(p), nil
+}
+
+func (l *logFile) append(p []byte, rotateAt int64) {
+	if len(p) == 0 || l.file == nil && l.open() != nil {
+		return
 	}
 	n, _ := l.file.Write(p)
-	if l.size += int64(n); l.size >= l.limit {
+	if l.size += int64(n); l.size >= rotateAt {
 		l.release()
 		_ = os.Rename(l.paths[1], l.paths[0])
 	}
-	return len(p), nil
 }
 
 func (l *logFile) open() error {

@@ -214,6 +214,11 @@ func (Hosts) Log(context.Context, string, string, int64) ([]byte, error) {
 	return []byte("starting\n" + LastWords + "\n"), nil
 }
 
+// LogFrom finds nothing new.
+func (Hosts) LogFrom(_ context.Context, _, _ string, from fleet.LogPosition, _ int64) (fleet.LogChunk, error) {
+	return fleet.LogChunk{Next: from}, nil
+}
+
 // Obtainable finds every component.
 func Obtainable(pinned.Component) error { return nil }
 
