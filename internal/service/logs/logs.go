@@ -35,8 +35,6 @@ type Config struct {
 
 	// OwnerExists, if set, says whether the cursors of an owner are still needed.
 	OwnerExists func(tx *store.Tx, owner string) (bool, error)
-	// Evicted, if set, is told how many events a full group has lost.
-	Evicted func(events int)
 }
 
 // Service is CloudWatch Logs. It is safe for concurrent use.
@@ -83,6 +81,7 @@ func (s *Service) API() api.Service {
 			// It only reads control state, and so never holds that database's writer.
 			api.Read(schemas.PutLogEvents, schemas.PutLogEventsRequest, schemas.PutLogEventsResponse, s.putLogEvents),
 			api.Read(schemas.GetLogEvents, schemas.GetLogEventsRequest, schemas.GetLogEventsResponse, s.getLogEvents),
+			api.Read(schemas.FilterLogEvents, schemas.FilterLogEventsRequest, schemas.FilterLogEventsResponse, s.filterLogEvents),
 		},
 	}
 }

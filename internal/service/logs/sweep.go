@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/clock"
+	"github.com/slipway-k8s/slipway/internal/metrics"
 	"github.com/slipway-k8s/slipway/internal/service/logs/bulk"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
@@ -19,6 +20,8 @@ const (
 	// sweepPause keeps steady writes from causing steady sweeps. It is how long a group can grow past its bound.
 	sweepPause = 2 * time.Second
 )
+
+var evictedEvents = metrics.NewCounter("slipway_logs_evicted_events_total", "Log events deleted because their group was full.")
 
 // Run deletes expired events, those of deleted streams, and the oldest of a full group.
 // Every step is a transaction that reads what it deletes, so servers may sweep at once.
@@ -105,9 +108,7 @@ func (s *Service) trim(ctx context.Context, groupID int64) error {
 	evicted, err := s.repeat(ctx, func(tx *store.Tx) (int, error) { return evict(tx, g.ID, int64(megabytes)<<20) })
 	if evicted > 0 {
 		s.config.Log.Warn("a log group is full, so its oldest events were deleted", "group", g.arn(), "events", evicted, "quota", sizeQuota.Name, "limit", megabytes)
-		if s.config.Evicted != nil {
-			s.config.Evicted(evicted)
-		}
+		evictedEvents.Add(evicted)
 	}
 	return err
 }
