@@ -64,6 +64,9 @@ func TestTheOperationsPageIsCurrent(t *testing.T) {
 		for _, op := range service.Operations {
 			working = append(working, op.Name())
 		}
+		if service.Raw != nil {
+			working = slices.Clone(service.Raw.Operations)
+		}
 		slices.Sort(working)
 		refused := slices.DeleteFunc(operationsOnAWS(t, service.Name), func(name string) bool { return slices.Contains(working, name) })
 		page += fmt.Sprintf("| [%s](#%[1]s) | %d | %d |\n", service.Name, len(working), len(refused))

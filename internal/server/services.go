@@ -16,6 +16,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/reconcile"
 	"github.com/slipway-k8s/slipway/internal/server/datadir"
 	"github.com/slipway-k8s/slipway/internal/service/autoscaling"
+	"github.com/slipway-k8s/slipway/internal/service/cloudtrail"
 	"github.com/slipway-k8s/slipway/internal/service/ec2"
 	"github.com/slipway-k8s/slipway/internal/service/ecr"
 	"github.com/slipway-k8s/slipway/internal/service/eks"
@@ -34,6 +35,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/iam"
 	"github.com/slipway-k8s/slipway/internal/service/kms"
 	"github.com/slipway-k8s/slipway/internal/service/logs"
+	"github.com/slipway-k8s/slipway/internal/service/s3"
 	"github.com/slipway-k8s/slipway/internal/service/ssm"
 	"github.com/slipway-k8s/slipway/internal/service/sts"
 	"github.com/slipway-k8s/slipway/internal/store"
@@ -45,6 +47,7 @@ const leaseDuration = 8 * time.Second
 // schemas lists every package's tables, each after those that it refers to.
 func schemas() []store.Schema {
 	return []store.Schema{
+		s3.Schema, cloudtrail.Schema,
 		eventbridge.Schema,
 		api.Schema, journal.Schema, reconcile.Schema, fleet.Schema, blobstore.Schema,
 		iam.Schema, kms.Schema, ec2.Schema, autoscaling.Schema, ssm.Schema, ecr.Schema, logs.Schema,
@@ -91,6 +94,9 @@ func (s *server) wire(ctx context.Context) (err error) {
 		if err := step(); err != nil {
 			return err
 		}
+	}
+	if err := s.wireTrail(); err != nil {
+		return err
 	}
 	if err := s.wireECR(ctx); err != nil {
 		return err

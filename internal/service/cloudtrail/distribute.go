@@ -1,0 +1,79 @@
+package cloudtrail
+
+import (
+	"context"
+	"time"
+
+	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/aws/journal"
+	"github.com/slipway-k8s/slipway/internal/store"
+)
+
+// gatherPause lets the events of many calls share one write, which then does not compete with what a call has just set off.
+const gatherPause = 100 * time.Millisecond
+
+// distribute passes on all the events in the journal's outbox.
+func (s *Service) distribute(ctx context.Context, _ string) (time.Duration, error) {
+	select {
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	case <-time.After(gatherPause):
+		return 0, s.drain(ctx)
+	}
+}
+
+// catchUp comes before a change to what a trail takes, so that earlier calls are judged by the earlier settings.
+func (s *Service) catchUp(ctx context.Context, _ any) error {
+	if err := s.config.Journal.Flush(ctx); err != nil {
+		return err
+	}
+	return s.drain(ctx)
+}
+
+func (s *Service) drain(ctx context.Context) error {
+	for {
+		if n, err := journal.Consume(ctx, s.config.DB, s.take); err != nil || n < journal.ConsumeBatch {
+			return err
+		}
+	}
+}
+
+// take queues each event for the trails that want it, and offers it to EventBridge.
+func (s *Service) take(tx *store.Tx, records []journal.Record) error {
+	byAccount := map[string][]trail{}
+	offers := make([]api.Event, 0, len(records))
+	for _, r := range records {
+		event, err := r.Event()
+		if err != nil {
+			s.config.Log.Error("a journal record cannot be written as an event", "request", r.RequestID, "error", err)
+			continue
+		}
+		candidates, known := byAccount[r.Scope.Account]
+		if !known {
+			if candidates, err = trails.All(tx, "WHERE account = $1", r.Scope.Account); err != nil {
+				return err
+			}
+			byAccount[r.Scope.Account] = candidates
+		}
+		if err := enqueue(tx, candidates, r, event); err != nil {
+			return err
+		}
+		// EventBridge treats every call to STS that makes credentials as a write.
+		read := r.ReadOnly && (r.Service != "sts" || r.Operation == "GetCallerIdentity")
+		offers = append(offers, api.Event{Scope: r.Scope, Source: "aws." + r.Service, DetailType: "AWS API Call via CloudTrail", Time: r.Time, Detail: event, ReadOnly: read})
+	}
+	return s.config.Events.Publish(tx, offers...)
+}
+
+func enqueue(tx *store.Tx, candidates []trail, r journal.Record, event []byte) error {
+	for _, t := range candidates {
+		if !t.wants(r) {
+			continue
+		}
+		if err := backlog.Insert(tx, pending{TrailID: t.ID, Time: r.Time, EventID: r.EventID, Region: r.Scope.Region, Event: string(event)}); err != nil {
+			return err
+		}
+		tx.Notify(queued, t.ID)
+	}
+	return nil
+}
