@@ -52,6 +52,7 @@ func TestPodCredentials(t *testing.T) {
 	t.Run("IRSA", func(t *testing.T) { c.in(t).testWebIdentity(web) })
 	t.Run("tags and target roles", func(t *testing.T) { c.in(t).testTagsAndTargets(tagged, association) })
 	t.Run("Pod Identity's refusals", func(t *testing.T) { c.in(t).testPodIdentityRefusals(association) })
+	t.Run("a bucket and a trail", func(t *testing.T) { c.in(t).testBucketAndTrail() })
 	t.Run("the node's role", func(t *testing.T) { c.in(t).testNodeRole() })
 	t.Run("an add-on's role", func(t *testing.T) { c.in(t).testAddonRole(tagged) })
 	t.Run("the webhook is put back", func(t *testing.T) { c.in(t).testWebhookRepair() })

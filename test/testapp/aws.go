@@ -3,9 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
+	"os"
 
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 )
 
@@ -27,6 +30,18 @@ func assume(args []string) error {
 	defaults, err := config.LoadDefaultConfig(context.Background())
 	if err == nil {
 		_, err = sts.NewFromConfig(defaults).AssumeRole(context.Background(), &sts.AssumeRoleInput{RoleArn: &args[0], RoleSessionName: new("testapp")})
+	}
+	return err
+}
+
+func object(args []string) error {
+	defaults, err := config.LoadDefaultConfig(context.Background())
+	if err != nil {
+		return err
+	}
+	out, err := s3.NewFromConfig(defaults).GetObject(context.Background(), &s3.GetObjectInput{Bucket: &args[0], Key: &args[1]})
+	if err == nil {
+		_, err = io.Copy(os.Stdout, out.Body)
 	}
 	return err
 }

@@ -37,6 +37,7 @@ var commands = map[string]command{
 	"sleep":    {nil, sleep},
 	"whoami":   {nil, whoami},
 	"assume":   {[]string{"ROLE"}, assume},
+	"object":   {[]string{"BUCKET", "KEY"}, object},
 	"instance": {nil, instance},
 }
 
