@@ -30,6 +30,9 @@ func operations() []api.Operation {
 		api.Write(schemas.AuthorizeSecurityGroupEgress, schemas.AuthorizeSecurityGroupEgressRequest, schemas.AuthorizeSecurityGroupEgressResult, authorizeSecurityGroupEgress),
 		api.Write(schemas.RevokeSecurityGroupIngress, schemas.RevokeSecurityGroupIngressRequest, schemas.RevokeSecurityGroupIngressResult, revokeSecurityGroupIngress),
 		api.Write(schemas.RevokeSecurityGroupEgress, schemas.RevokeSecurityGroupEgressRequest, schemas.RevokeSecurityGroupEgressResult, revokeSecurityGroupEgress),
+		api.Write(schemas.ModifySecurityGroupRules, schemas.ModifySecurityGroupRulesRequest, schemas.ModifySecurityGroupRulesResult, modifySecurityGroupRules),
+		api.Write(schemas.UpdateSecurityGroupRuleDescriptionsIngress, schemas.UpdateSecurityGroupRuleDescriptionsIngressRequest, schemas.UpdateSecurityGroupRuleDescriptionsIngressResult, updateIngressDescriptions),
+		api.Write(schemas.UpdateSecurityGroupRuleDescriptionsEgress, schemas.UpdateSecurityGroupRuleDescriptionsEgressRequest, schemas.UpdateSecurityGroupRuleDescriptionsEgressResult, updateEgressDescriptions),
 
 		api.Write(schemas.CreateInternetGateway, schemas.CreateInternetGatewayRequest, schemas.CreateInternetGatewayResult, createInternetGateway),
 		api.Write(schemas.DeleteInternetGateway, schemas.DeleteInternetGatewayRequest, nil, deleteInternetGateway),

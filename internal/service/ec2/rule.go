@@ -61,6 +61,20 @@ func (t traffic) String() string {
 	return fmt.Sprintf("peer: %s, %s, from port: %d, to port: %d, ALLOW", peer, strings.ToUpper(t.Protocol), t.FromPort, t.ToPort)
 }
 
+// among returns the rule that allows exactly this traffic.
+func (t traffic) among(existing []rule) (rule, error) {
+	for _, r := range existing {
+		if r.traffic == t {
+			return r, nil
+		}
+	}
+	return rule{}, code("InvalidPermission.NotFound").Errorf("The specified rule does not exist in this security group: %s", t)
+}
+
+func (t traffic) duplicate() error {
+	return code("InvalidPermission.Duplicate").Errorf("the specified rule \"%s\" already exists", t)
+}
+
 func (p ports) numbered() bool {
 	return p.Protocol == "tcp" || p.Protocol == "udp" || p.Protocol == "icmp" || p.Protocol == "icmpv6"
 }

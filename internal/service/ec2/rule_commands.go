@@ -132,7 +132,7 @@ func checkNewRules(c *api.Call, g SecurityGroup, egress bool, added []rule) erro
 	}
 	for _, r := range added {
 		if slices.ContainsFunc(existing, func(e rule) bool { return e.traffic == r.traffic }) {
-			return code("InvalidPermission.Duplicate").Errorf("the specified rule \"%s\" already exists", r.traffic)
+			return r.duplicate()
 		}
 	}
 	// The quota holds for each IP version, and a rule that refers to a group counts for both.
@@ -211,11 +211,9 @@ func (in revokeInput) named(c *api.Call, g SecurityGroup, egress bool) ([]rule, 
 		return nil, err
 	}
 	for i, r := range requested {
-		at := slices.IndexFunc(existing, func(e rule) bool { return e.traffic == r.traffic })
-		if at < 0 {
-			return nil, code("InvalidPermission.NotFound").Errorf("The specified rule does not exist in this security group: %s", r.traffic)
+		if requested[i], err = r.among(existing); err != nil {
+			return nil, err
 		}
-		requested[i] = existing[at]
 	}
 	return requested, nil
 }

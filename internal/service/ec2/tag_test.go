@@ -90,7 +90,8 @@ func TestEveryOperationIsDeniedWithoutAPolicy(t *testing.T) {
 		"CreateNetworkAcl": {vpc}, "DeleteNetworkAcl": acl[:1], "ReplaceNetworkAclAssociation": {acl[0], association},
 		"CreateNetworkAclEntry": acl, "ReplaceNetworkAclEntry": acl, "DeleteNetworkAclEntry": acl[:3],
 		"ReleaseAddress": {"AllocationId=eipalloc-0"}, "AssociateAddress": {"AllocationId=eipalloc-0"}, "DisassociateAddress": {association},
-		"CreateNatGateway": {subnet}, "DeleteNatGateway": {"NatGatewayId=nat-0"}, "CreateVpcEndpoint": {vpc, "ServiceName=s"},
+		"ModifySecurityGroupRules": {"GroupId=sg-0", "SecurityGroupRule.1.SecurityGroupRuleId=sgr-0"},
+		"CreateNatGateway":         {subnet}, "DeleteNatGateway": {"NatGatewayId=nat-0"}, "CreateVpcEndpoint": {vpc, "ServiceName=s"},
 		"ModifyVpcEndpoint": {"VpcEndpointId=vpce-0"}, "DeleteVpcEndpoints": {"VpcEndpointId.1=vpce-0"},
 	})
 	for _, op := range s.EC2.API().Operations {
