@@ -63,6 +63,11 @@ module "eks" {
     }
   }
 
+  # Fargate pods are not in the nodes' security group, so they need a rule to reach CoreDNS there.
+  node_security_group_additional_rules = {
+    dns = { type = "ingress", protocol = "udp", from_port = 53, to_port = 53, cidr_blocks = [module.vpc.vpc_cidr_block] }
+  }
+
   fargate_profiles = {
     serverless = { selectors = [{ namespace = "serverless" }] }
   }
