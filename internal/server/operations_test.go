@@ -109,6 +109,8 @@ func operationsOnAWS(t *testing.T, service string) []string {
 	switch service {
 	case "eks-auth": // its module has no schemas, so it is no dependency
 		return []string{"AssumeRoleForPodIdentity"}
+	case "cloudcontrolapi":
+		service = "cloudcontrol"
 	case "logs":
 		service = "cloudwatchlogs"
 	}

@@ -16,6 +16,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/reconcile"
 	"github.com/slipway-k8s/slipway/internal/server/datadir"
 	"github.com/slipway-k8s/slipway/internal/service/autoscaling"
+	"github.com/slipway-k8s/slipway/internal/service/cloudcontrol"
+	"github.com/slipway-k8s/slipway/internal/service/cloudformation"
 	"github.com/slipway-k8s/slipway/internal/service/cloudtrail"
 	"github.com/slipway-k8s/slipway/internal/service/ec2"
 	"github.com/slipway-k8s/slipway/internal/service/ecr"
@@ -52,6 +54,7 @@ func schemas() []store.Schema {
 		api.Schema, journal.Schema, reconcile.Schema, fleet.Schema, blobstore.Schema,
 		iam.Schema, kms.Schema, ec2.Schema, autoscaling.Schema, ssm.Schema, ecr.Schema, logs.Schema,
 		eksapi.Schema, cluster.Schema, access.Schema, node.Schema, nodegroup.Schema, fargate.Schema, addon.Schema, podidentity.Schema,
+		cloudformation.Schema, cloudcontrol.Schema,
 	}
 }
 
@@ -101,6 +104,7 @@ func (s *server) wire(ctx context.Context) (err error) {
 	if err := s.wireECR(ctx); err != nil {
 		return err
 	}
+	s.wireCloudFormation()
 	s.gateway, err = gateway.New(gateway.Config{
 		DB: s.db, Now: s.clock.Now, Identities: s.iam, Journal: s.journal, Log: s.Log, Services: s.apis,
 		Forwards: s.Forwards, SpoolDir: s.dir.File(datadir.Registry),
