@@ -57,7 +57,7 @@ func (a *app) run(ctx context.Context) error {
 	flags.StringVar(&a.sources, "sources", "conda,release,build", "where components may come from, in order")
 	root.AddCommand(
 		a.upCommand(), a.serveCommand(), a.envCommand(), a.downCommand(), a.statusCommand(),
-		a.componentsCommand(), a.imageCommand(), a.nodeImageCommand(), a.fargateCommand(), a.machineCommand(), a.clockCommand(), a.quotaCommand(),
+		a.componentsCommand(), a.imageCommand(), a.nodeImageCommand(), a.fargateCommand(), a.machineCommand(), a.hostCommand(), a.clockCommand(), a.quotaCommand(),
 		a.accountCommand(), a.whyCommand(), a.vpcCommand(), a.tokenCommand(), a.doctorCommand(), a.versionCommand(),
 	)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {

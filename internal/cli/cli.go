@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cli/terminal"
 	"github.com/slipway-k8s/slipway/internal/host/image/nodesync"
 	"github.com/slipway-k8s/slipway/internal/host/machine"
+	"github.com/slipway-k8s/slipway/internal/host/network"
 	"github.com/slipway-k8s/slipway/internal/kube/worker/cni"
 	"github.com/slipway-k8s/slipway/internal/kube/worker/ecrlogin"
 	"github.com/slipway-k8s/slipway/internal/kube/worker/imds"
@@ -44,6 +45,8 @@ func Main(args []string) int {
 // They bypass the flags and the SLIPWAY_ variables.
 func runInternal(ctx context.Context, name string, args []string) error {
 	switch name {
+	case "tunnel":
+		return network.RunTunnel(ctx)
 	case "pause":
 		return pause.Run(ctx)
 	case "sync-images":

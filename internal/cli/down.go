@@ -33,7 +33,7 @@ func (a *app) down(purge bool) error {
 	case errors.Is(err, fs.ErrNotExist):
 		done = "There is nothing to stop: %s does not exist.\n"
 	case purge && a.holds(datadir.Profile) && !a.holds(datadir.Database):
-		done = "Stopped everything and deleted the state in %s. Its PostgreSQL database is untouched; drop it, as no server can use it again.\n"
+		done = "Stopped everything and deleted the state in %s. Its PostgreSQL database is untouched; drop it unless other hosts use it.\n"
 	case purge:
 		done = "Stopped everything and deleted the state in %s.\n"
 	}

@@ -39,9 +39,9 @@ func (a *app) machineListCommand() *cobra.Command {
 			if asJSON {
 				return a.printJSON(machines)
 			}
-			rows := [][]string{{"ID", "KIND", "CLUSTER", "VPC", "ADDRESS", "PHASE"}}
+			rows := [][]string{{"ID", "KIND", "CLUSTER", "VPC", "ADDRESS", "HOST", "PHASE"}}
 			for _, m := range machines {
-				rows = append(rows, []string{m.ID, m.Kind, m.Cluster, m.VPC, m.Address, strings.TrimSuffix(m.Phase+": "+m.Problem, ": ")})
+				rows = append(rows, []string{m.ID, m.Kind, m.Cluster, m.VPC, m.Address, m.Host, strings.TrimSuffix(m.Phase+": "+m.Problem, ": ")})
 			}
 			return a.printTable(rows)
 		}),

@@ -36,6 +36,8 @@ func (o *serverOptions) flags() *pflag.FlagSet {
 	flags.StringVar(&c.PublicHost, "public-host", "", "the host name in endpoints and issuers, which cannot change while clusters exist")
 	flags.BoolVar(&c.Offline, "offline", false, "fetch nothing, and give workloads no way out")
 	flags.StringVar(&c.Database, "database", "", "a postgres:// URL (default: SQLite in the data directory)")
+	flags.StringVar(&c.Advertise, "advertise", "", "the address, with an optional UDP port, at which the other hosts that share the --database reach this one")
+	flags.StringVar(&c.HostName, "host-name", "", "what this host is called when it first starts (default: the system's name)")
 	flags.StringVar((*string)(&c.Timing), "timing", string(clock.Fast), "how long AWS's fixed pauses last: fast or aws")
 	flags.BoolVar(&o.ephemeral, "ephemeral", false, "delete the state and every machine when the server stops")
 	flags.BoolVar(&c.BootstrapWorker, "bootstrap-worker", false, "give each new cluster a worker that belongs to no node group")

@@ -53,5 +53,6 @@ func Forwards(tx *store.Tx) ([]Forward, error) { return forwards.All(tx, "ORDER 
 // It returns store.ErrNotFound if the forward is gone or has another port.
 func ReportForward(tx *store.Tx, id string, port uint16, problem string) error {
 	tx.Notify(OwnerReported, id)
+	tx.Notify(ForwardWanted, id) // every other host takes the port too
 	return tx.ExecOne("UPDATE forwards SET port = $2, problem = $3 WHERE id = $1 AND port IN (0, $2)", id, port, problem)
 }

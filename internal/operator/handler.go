@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/slipway-k8s/slipway/internal/store"
 )
 
 // Handler serves the API, under Prefix, to whoever presents token over HTTPS.
@@ -32,6 +34,7 @@ func Handler(token string, backend Backend) http.Handler {
 	mux.Handle("GET "+Prefix+"why", reply(s.why))
 	mux.Handle("GET "+Prefix+"trace", reply(s.trace))
 	mux.HandleFunc("POST "+Prefix+"bastions", s.bastion)
+	s.routeHosts(mux)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		write(w, http.StatusNotFound, failure{"the server does not know this call; if it is older than the command, restart it with `slipway down` and `slipway up`"})
 	})
@@ -57,6 +60,8 @@ func reply[T any](call func(*http.Request) (T, error)) http.HandlerFunc {
 		result, err := call(r)
 		if refusal, ok := errors.AsType[Refusal](err); ok {
 			write(w, http.StatusBadRequest, failure{string(refusal)})
+		} else if errors.Is(err, store.ErrUnavailable) {
+			write(w, http.StatusServiceUnavailable, failure{"the server's database does not answer; try again"})
 		} else if err != nil {
 			write(w, http.StatusInternalServerError, failure{"the server failed: " + err.Error()})
 		} else {

@@ -18,6 +18,7 @@ type Backend interface {
 	Networks
 	NodeImageRegistry
 	FargatePatcher
+	HostRegistry
 
 	// Status describes the clusters of every account and Region.
 	Status(ctx context.Context) (Status, error)

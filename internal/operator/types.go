@@ -48,6 +48,7 @@ type Node struct {
 // Machine is a control-plane member or a worker, as its host sees it.
 type Machine struct {
 	ID      string `json:"id"`
+	Host    string `json:"host"`
 	Kind    string `json:"kind"`
 	Cluster string `json:"cluster"` // the name of the one that it serves
 	VPC     string `json:"vpc"`

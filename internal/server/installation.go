@@ -3,12 +3,12 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/ecdh"
 	"crypto/rand"
 	"crypto/tls"
 	"fmt"
 	"net"
 	"net/netip"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,13 +31,14 @@ const (
 	caKeySetting      store.Setting = "server_ca_key"
 	tokenSetting      store.Setting = "operator_token"
 	publicHostSetting store.Setting = "public_host"
-	hostNameSetting   store.Setting = "host_name"
 )
 
 // installation is what stays the same from one start to the next, and where this start listens.
 type installation struct {
 	id         string
 	hostName   string // names this host in leases; it outlives a change of the machine's host name
+	host       fleet.Host
+	hostKey    *ecdh.PrivateKey
 	publicHost string
 	listening  netip.AddrPort
 	ca         pki.Authority
@@ -80,19 +81,22 @@ func (i installation) ownHost(hostPort string) bool {
 func (s *server) prepare(ctx context.Context, listening netip.AddrPort) (err error) {
 	i := &s.installation
 	i.listening = netip.AddrPortFrom(listening.Addr().Unmap(), listening.Port())
-	if i.id, err = s.dir.Pair(ctx, s.db); err != nil {
+	if err := s.pair(ctx); err != nil {
 		return err
 	}
 	if s.clock, err = clock.Open(ctx, s.db, s.Timing); err != nil {
 		return err
 	}
-	if err := s.db.Write(ctx, s.loadInstallation); err != nil {
+	if err := s.join(ctx); err != nil {
 		return err
 	}
 	if i.tls, err = i.issueCertificate(); err != nil {
 		return err
 	}
-	return s.wire(ctx)
+	if err := s.wire(ctx); err != nil {
+		return err
+	}
+	return s.wirePeers(ctx)
 }
 
 func (s *server) loadInstallation(tx *store.Tx) error {
@@ -106,7 +110,7 @@ func (s *server) loadInstallation(tx *store.Tx) error {
 	i := &s.installation
 	var ca, caKey, token string
 	for setting, value := range map[store.Setting]*string{
-		caSetting: &ca, caKeySetting: &caKey, tokenSetting: &token, publicHostSetting: &i.publicHost, hostNameSetting: &i.hostName,
+		caSetting: &ca, caKeySetting: &caKey, tokenSetting: &token, publicHostSetting: &i.publicHost,
 	} {
 		var err error
 		if *value, err = setting.Get(tx); err != nil {
@@ -144,12 +148,8 @@ func (s *server) install(tx *store.Tx) error {
 	if err != nil {
 		return err
 	}
-	hostName, err := os.Hostname()
-	if err != nil {
-		return err
-	}
 	for setting, value := range map[store.Setting]string{
-		caSetting: string(ca.Cert), caKeySetting: string(ca.Key), tokenSetting: rand.Text() + rand.Text(), hostNameSetting: hostName,
+		caSetting: string(ca.Cert), caKeySetting: string(ca.Key), tokenSetting: rand.Text() + rand.Text(),
 	} {
 		if err := setting.Set(tx, value); err != nil {
 			return err
@@ -177,6 +177,9 @@ func (s *server) settlePublicHost(tx *store.Tx) error {
 	}
 	if len(existing) > 0 {
 		return fmt.Errorf("--public-host cannot change from %s while clusters exist, because their endpoints and issuers hold that name", i.publicHost)
+	}
+	if err := s.checkAlone(tx, "--public-host"); err != nil {
+		return err
 	}
 	i.publicHost = wanted
 	return publicHostSetting.Set(tx, wanted)

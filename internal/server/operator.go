@@ -45,13 +45,9 @@ func (b backend) LoadImages(ctx context.Context, archive io.Reader) ([]operator.
 	} else if err != nil {
 		return nil, err
 	}
-	workers, err := store.Load(ctx, b.db, runningWorkers)
-	if err != nil {
-		return nil, err
-	}
 	ctx, cancel := context.WithTimeout(ctx, nodeSyncTimeout)
 	defer cancel()
-	if err := b.images.AwaitNodes(ctx, workers); err != nil {
+	if err := b.awaitImages(ctx); err != nil {
 		return nil, operator.Refusef("the images are stored, but not every running node has them yet: %s", err)
 	}
 	images := make([]operator.Image, len(loaded))
@@ -103,7 +99,7 @@ func (b backend) CreateAccount(ctx context.Context, id string) (keys operator.Ke
 }
 
 func (b backend) Why(ctx context.Context, requestID string) (operator.Denial, error) {
-	if err := b.access.SettleDenials(ctx); err != nil {
+	if err := b.settleDenials(ctx); err != nil {
 		b.Log.Warn("asking clusters about recent requests", "error", err)
 	}
 	r, err := b.findRecord(ctx, requestID)

@@ -33,7 +33,7 @@ func (b backend) Machines(ctx context.Context) ([]operator.Machine, error) {
 				return nil, err
 			}
 			listed[i] = operator.Machine{
-				ID: m.ID, Kind: string(m.Kind), Cluster: owner.Name, VPC: m.Network, Address: m.Address.String(),
+				ID: m.ID, Host: m.Host, Kind: string(m.Kind), Cluster: owner.Name, VPC: m.Network, Address: m.Address.String(),
 				Phase: string(status.Phase), Problem: status.Problem,
 			}
 		}
@@ -41,8 +41,8 @@ func (b backend) Machines(ctx context.Context) ([]operator.Machine, error) {
 	})
 }
 
-func runningWorkers(tx *store.Tx) ([]string, error) {
-	all, err := fleet.Machines(tx)
+func runningWorkers(tx *store.Tx, host string) ([]string, error) {
+	all, err := fleet.MachinesOn(tx, host)
 	if err != nil {
 		return nil, err
 	}

@@ -59,7 +59,7 @@ func orAWS(mux *http.ServeMux, gateway http.Handler) http.Handler {
 }
 
 func (s *server) healthz(w http.ResponseWriter, r *http.Request) {
-	if _, err := store.Load(r.Context(), s.db, hostNameSetting.Get); err != nil {
+	if _, err := store.Load(r.Context(), s.db, publicHostSetting.Get); err != nil {
 		http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
 		return
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/host/doctor"
 	"github.com/slipway-k8s/slipway/internal/host/image/pullcache"
 	"github.com/slipway-k8s/slipway/internal/operator"
+	"github.com/slipway-k8s/slipway/internal/reconcile"
 	"github.com/slipway-k8s/slipway/internal/server/datadir"
 	"github.com/slipway-k8s/slipway/internal/server/dualport"
 	"github.com/slipway-k8s/slipway/internal/store"
@@ -33,6 +34,8 @@ type Config struct {
 	Listen     string
 	PublicHost string // the name in endpoints and issuers; empty keeps the stored one
 	Database   string // a PostgreSQL URL; empty means SQLite in the data directory
+	Advertise  string // where other hosts reach this one; empty if there are none
+	HostName   string // what a new host is called; empty means the system's name
 	Timing     clock.Timing
 	AddonDir   string
 
@@ -58,6 +61,8 @@ type server struct {
 	bulk         *store.DB // log events
 	clock        *clock.Clock
 	installation installation
+	holder       *reconcile.Holder
+	peers        peerCalls
 	services
 }
 
@@ -73,6 +78,9 @@ func Run(ctx context.Context, config Config) (err error) {
 	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
 
 	s := &server{Config: config}
+	if s.installation.host, err = config.describeHost(ctx); err != nil {
+		return err
+	}
 	if s.dir, err = datadir.Open(config.DataDir); err != nil {
 		return err
 	}

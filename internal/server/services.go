@@ -117,6 +117,7 @@ func (s *server) wireHost() (err error) {
 		DB: s.db, Dir: s.dir.Path, InstallationID: s.installation.id, Components: s.Components, Log: s.Log,
 		ServerCA: s.installation.ca.Cert, ListenHost: s.installation.listening.Addr().String(), ServeNetwork: s.serveNetwork,
 		Offline: s.Offline, Refused: s.noteRefusedCaller,
+		Host: s.installation.host, Key: s.installation.hostKey, Holder: s.holder,
 	})
 	s.clients = executor.NewClients(s.db, s.agent, cluster.Directory{})
 	s.booter.Trust = s.podTrust()
@@ -180,18 +181,17 @@ func (s *server) wireEKS() error {
 	s.loops = append(s.loops, s.access.Run)
 	s.wireExecutors(
 		[]executor.Task{clusters.Task, s.nodes.BootstrapWorkerTask, nodegroups.Task},
-		[]executor.Task{s.nodes.Task, s.fargate.Task, addons.Task, webhook.Task},
+		[]executor.Task{s.nodes.Task, s.nodes.VacateTask, s.fargate.Task, addons.Task, webhook.Task},
 	)
 	return nil
 }
 
 func (s *server) wireExecutors(always, whileServing []executor.Task) {
-	holder := reconcile.NewHolder(s.db, s.installation.hostName, leaseDuration)
 	if s.Database != "" {
-		s.loops = append(s.loops, holder.Beat) // nobody else can open the SQLite file to look
+		s.loops = append(s.loops, s.holder.Beat) // nobody else can open the SQLite file to look
 	}
 	s.loops = append(s.loops, executor.NewManager(executor.Config{
-		DB: s.db, Log: s.Log, Holder: holder, Clusters: cluster.Directory{}, Changed: cluster.Changed, Clients: s.clients,
+		DB: s.db, Log: s.Log, Holder: s.holder, Clusters: cluster.Directory{}, Changed: cluster.Changed, Clients: s.clients,
 		Always: always, WhileServing: whileServing,
 	}).Run)
 }

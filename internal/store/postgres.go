@@ -19,7 +19,7 @@ import (
 	"github.com/pressly/goose/v3"
 )
 
-// maxConnections lets three servers, and an operator, share PostgreSQL's default of 100.
+// maxConnections bounds one DB's pool. Its listener takes one more.
 const maxConnections = 20
 
 // sessionSettings are set on every connection.

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/vishvananda/netns"
 )
 
 // commandTimeout ends a command that hangs while the test can still show the server's logs.
@@ -21,6 +23,8 @@ type Cmd struct {
 	*exec.Cmd
 	t       T
 	timeout time.Duration // of Try
+
+	namespace *netns.NsHandle // nil for the test's own network
 }
 
 // Result is how a command ended.
@@ -97,7 +101,7 @@ func (c *Cmd) start() *Process {
 	p := &Process{cmd: c.Cmd, done: make(chan struct{})}
 	c.Stdout, c.Stderr = &p.stdout, &p.stderr
 	c.WaitDelay = 5 * time.Second // a child that it leaves behind may hold the pipes
-	Check(c.t, c.Start())
+	Check(c.t, c.launch())
 	go func() {
 		defer close(p.done)
 		if err := c.Wait(); err != nil && !errors.As(err, new(*exec.ExitError)) {

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,7 +18,7 @@ const kubeconfigTemplate = `apiVersion: v1
 kind: Config
 current-context: test
 contexts: [{name: test, context: {cluster: test, user: test}}]
-clusters: [{name: test, cluster: {server: %q, certificate-authority-data: %q}}]
+clusters: [{name: test, cluster: {server: %q, tls-server-name: %q, certificate-authority-data: %q}}]
 users:
 - name: test
   user:
@@ -39,10 +41,18 @@ func (c *Cluster) Kubeconfig() string {
 	if described.CertificateAuthority == nil {
 		c.t.Fatalf("cluster %s is %s and has no CA yet", c.Name, described.Status)
 	}
+	endpoint, err := url.Parse(aws.ToString(described.Endpoint))
+	Check(c.t, err)
+	name := endpoint.Hostname()
+	if c.namespace != nil {
+		// Every host listens on every cluster's port, and the endpoint names only one.
+		own, _, _ := net.SplitHostPort(c.Listen)
+		endpoint.Host = net.JoinHostPort(own, endpoint.Port())
+	}
 	// Parallel tests share the file, so it is replaced whole.
 	f, err := os.CreateTemp(c.Dir, "kubeconfig.")
 	Check(c.t, err)
-	_, err = fmt.Fprintf(f, kubeconfigTemplate, aws.ToString(described.Endpoint), aws.ToString(described.CertificateAuthority.Data), Program(c.t, "slipway"), c.Name)
+	_, err = fmt.Fprintf(f, kubeconfigTemplate, endpoint, name, aws.ToString(described.CertificateAuthority.Data), Program(c.t, "slipway"), c.Name)
 	Check(c.t, errors.Join(err, f.Close(), os.Rename(f.Name(), path)))
 	return path
 }

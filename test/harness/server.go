@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/vishvananda/netns"
+
 	"github.com/slipway-k8s/slipway/internal/operator"
 	"github.com/slipway-k8s/slipway/internal/testenv"
 )
@@ -32,6 +34,7 @@ type installation struct {
 	Home    string
 	Listen  string
 
+	namespace *netns.NsHandle // where its server runs, if it is a Host
 	flags     []string
 	processes []*Process // every `serve` so far, the current one last
 	variables atomic.Pointer[map[string]string]
@@ -69,7 +72,7 @@ func (s *Server) With(t T) *Server { return &Server{s.installation, t} }
 // Serve starts `slipway serve` and waits until it is ready.
 func (s *Server) Serve(flags ...string) {
 	s.t.Helper()
-	p := s.Command("slipway", append([]string{"serve"}, flags...)...).start()
+	p := s.ServeCommand(flags...).start()
 	s.flags, s.processes = flags, append(s.processes, p)
 	for deadline := time.Now().Add(Patience); !strings.Contains(p.Stdout(), "Slipway serves"); time.Sleep(10 * time.Millisecond) {
 		if p.Ended() || time.Now().After(deadline) {
@@ -77,6 +80,14 @@ func (s *Server) Serve(flags ...string) {
 		}
 	}
 	s.ReadEnv()
+}
+
+// ServeCommand prepares a `slipway serve` where Serve would run it.
+func (s *Server) ServeCommand(flags ...string) *Cmd {
+	s.t.Helper()
+	cmd := s.Command("slipway", append([]string{"serve"}, flags...)...)
+	cmd.namespace = s.namespace
+	return cmd
 }
 
 // Up runs `slipway up NAME` with further arguments, and returns the cluster.
@@ -135,7 +146,7 @@ func (s *Server) Command(program string, args ...string) *Cmd {
 	}
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Env = s.Dir, s.environment()
-	return &Cmd{cmd, s.t, commandTimeout}
+	return &Cmd{Cmd: cmd, t: s.t, timeout: commandTimeout}
 }
 
 // Slipway runs a slipway command that must succeed, and returns its output.

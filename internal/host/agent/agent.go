@@ -3,6 +3,7 @@ package agent
 
 import (
 	"context"
+	"crypto/ecdh"
 	"fmt"
 	"log/slog"
 	"net"
@@ -42,7 +43,7 @@ type driver interface {
 	LogFrom(id, name string, from fleet.LogPosition, limit int64) (fleet.LogChunk, error)
 }
 
-// Config is what an agent needs. Every field is required but Offline and Refused.
+// Config is what an agent needs. Every field is required but Offline, Refused and, on a host that is alone, the last three.
 type Config struct {
 	DB             *store.DB
 	Dir            string // the data directory; the agent keeps to machines/ in it
@@ -59,6 +60,10 @@ type Config struct {
 	// ServeNetwork is called on a goroutine of its own for each VPC that has a machine here, and
 	// may block. When the VPC goes or Run ends, ctx is cancelled and the listeners are closed.
 	ServeNetwork func(ctx context.Context, network string, l Listeners)
+
+	Host   fleet.Host       // this host's row
+	Key    *ecdh.PrivateKey // the private half of Host.Key
+	Holder *reconcile.Holder
 }
 
 // Listeners are the server's sockets on fleet.Gateway in one VPC.
@@ -75,6 +80,8 @@ type Agent struct {
 	vpcs     *vpcs
 	machines *machines
 	forwards *forwards
+	mesh     *mesh
+	calls    calls
 	attached chan struct{}   // closed once the machines that were already running are known
 	running  context.Context // Run's, once attached is closed
 }
@@ -86,9 +93,12 @@ func New(config Config) *Agent {
 	a := &Agent{
 		config:   config,
 		driver:   machine.NewDriver(config.Dir, config.InstallationID),
-		vpcs:     newVPCs(config),
+		mesh:     newMesh(config),
 		attached: make(chan struct{}),
 	}
+	a.vpcs = newVPCs(config, a.mesh)
+	a.mesh.changed = a.vpcs.controller.WakeAll
+	a.offerCalls()
 	a.machines = newMachines(config, a.driver, a.vpcs)
 	a.forwards = newForwards(config, a.Dial)
 	return a
@@ -104,6 +114,13 @@ func (a *Agent) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	for _, controller := range []*reconcile.Controller{a.machines.controller, a.vpcs.controller, a.forwards.controller} {
 		running.Go(func() { controller.Run(ctx) })
+	}
+	if a.config.hasPeers() {
+		w := &watcher{Agent: a}
+		running.Go(func() { a.mesh.run(ctx) })
+		running.Go(func() { a.mesh.controller.Run(ctx) })
+		running.Go(func() { w.run(ctx) })
+		running.Go(func() { a.vpcs.holdGateways(ctx, w.cutOff.Load) })
 	}
 	running.Wait()
 	a.forwards.close()
@@ -133,13 +150,13 @@ func (a *Agent) Dial(ctx context.Context, network string, addr netip.AddrPort) (
 }
 
 // Programs reports on a machine's programs in the order of its spec.
-func (a *Agent) Programs(_ context.Context, machineID string) ([]fleet.ProgramStatus, error) {
-	return a.driver.Programs(machineID)
+func (a *Agent) Programs(ctx context.Context, machineID string) ([]fleet.ProgramStatus, error) {
+	return a.calls.programs.Beside(ctx, machineID, machineID)
 }
 
 // Log returns at most the last limit bytes that a program wrote.
-func (a *Agent) Log(_ context.Context, machineID, program string, limit int64) ([]byte, error) {
-	return a.driver.Log(machineID, program, limit)
+func (a *Agent) Log(ctx context.Context, machineID, program string, limit int64) ([]byte, error) {
+	return a.calls.log.Beside(ctx, machineID, logRequest{machineID, program, limit})
 }
 
 // LogFrom returns the lines that follow a position in a log.
@@ -150,15 +167,18 @@ func (a *Agent) LogFrom(_ context.Context, machineID, name string, from fleet.Lo
 // Kill ends a machine as a power cut would. It then boots again from its disk.
 // Like Pause and Resume, it returns machine.ErrNotRunning if there is nothing to act on.
 func (a *Agent) Kill(ctx context.Context, machineID string) error {
-	return a.driver.Kill(ctx, machineID)
+	_, err := a.calls.kill.Beside(ctx, machineID, machineID)
+	return err
 }
 
 // Pause freezes every process of a machine until Resume or Kill.
 func (a *Agent) Pause(ctx context.Context, machineID string) error {
-	return a.driver.Pause(ctx, machineID)
+	_, err := a.calls.pause.Beside(ctx, machineID, machineID)
+	return err
 }
 
 // Resume lets a paused machine go on.
-func (a *Agent) Resume(_ context.Context, machineID string) error {
-	return a.driver.Resume(machineID)
+func (a *Agent) Resume(ctx context.Context, machineID string) error {
+	_, err := a.calls.resume.Beside(ctx, machineID, machineID)
+	return err
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -61,9 +62,20 @@ func (f *forwards) reconcile(ctx context.Context, id string) (time.Duration, err
 	row := rows[i]
 	port, err := f.serve(ctx, row, rows)
 	if err != nil {
-		return takenPortRetry, f.report(ctx, row, row.Port, storable(err))
+		return takenPortRetry, f.report(ctx, row, row.Port, f.signature()+storable(err))
+	}
+	if row.Port == port && !strings.HasPrefix(row.Problem, f.signature()) {
+		return 0, nil // any problem is another host's
 	}
 	return 0, f.report(ctx, row, port, "")
+}
+
+// signature starts the problems that this host reports.
+func (f *forwards) signature() string {
+	if !f.config.hasPeers() {
+		return ""
+	}
+	return "on host " + f.config.Host.Name + ": "
 }
 
 // serve makes a proxy follow the row, and returns the port that it listens on.

@@ -46,17 +46,19 @@ func newMachines(config Config, d driver, v *vpcs) *machines {
 	m.controller = reconcile.New(reconcile.Config{
 		Name: "machines", DB: config.DB, Log: config.Log,
 		Keys: m.keys, Reconcile: m.reconcile, Topics: []store.Topic{fleet.MachineWanted},
+		Subscriptions: []reconcile.Subscription{{Topic: fleet.HostChanged, Key: config.Host.Name}},
 	})
 	return m
 }
 
 func (m *machines) keys(tx *store.Tx) ([]string, error) {
-	rows, err := fleet.Machines(tx)
-	if err != nil {
+	rows, err1 := fleet.MachinesOn(tx, m.config.Host.Name)
+	stale, err2 := fleet.AbandonedOn(tx, m.config.Host.Name)
+	if err := errors.Join(err1, err2); err != nil {
 		return nil, err
 	}
 	ids, err := m.driver.List()
-	for _, row := range rows {
+	for _, row := range append(rows, stale...) {
 		ids = append(ids, row.ID)
 	}
 	return ids, err
@@ -71,8 +73,9 @@ func (m *machines) attachAll(ctx context.Context) {
 }
 
 func (m *machines) reconcile(ctx context.Context, id string) (time.Duration, error) {
-	w, err := store.Load(ctx, m.config.DB, func(tx *store.Tx) (wish, error) { return readWish(tx, id) })
+	w, err := store.Load(ctx, m.config.DB, func(tx *store.Tx) (wish, error) { return readWish(tx, m.config.Host.Name, id) })
 	if errors.Is(err, store.ErrNotFound) {
+		// Most such machines are another host's, and there is nothing here to stop.
 		// A disk without a row means that the database was put back to an earlier day.
 		// Its data may be all that is left of a cluster, so it is only stopped.
 		return 0, m.retire(ctx, id, m.driver.Stop)
@@ -97,12 +100,26 @@ func (m *machines) reconcile(ctx context.Context, id string) (time.Duration, err
 	return 0, errors.Join(err, m.report(ctx, w, phase, err))
 }
 
-func readWish(tx *store.Tx, id string) (w wish, err error) {
-	if w.Machine, err = fleet.GetMachine(tx, id); err != nil {
+// ownMachine returns a host's machine, abandoned or not, or store.ErrNotFound.
+func ownMachine(tx *store.Tx, host, id string) (fleet.Machine, error) {
+	m, err := fleet.GetMachine(tx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		m, err = fleet.GetAbandoned(tx, id)
+	}
+	if err == nil && m.Host != host {
+		err = store.ErrNotFound
+	}
+	return m, err
+}
+
+func readWish(tx *store.Tx, host, id string) (w wish, err error) {
+	if w.Machine, err = ownMachine(tx, host, id); err != nil {
 		return w, err
 	}
-	if w.spec, err = fleet.GetSpec(tx, id); err != nil {
-		return w, err
+	if w.Desired != fleet.Destroy {
+		if w.spec, err = fleet.GetSpec(tx, id); err != nil {
+			return w, err
+		}
 	}
 	w.status, err = fleet.GetStatus(tx, id)
 	return w, err
@@ -116,7 +133,12 @@ func (m *machines) report(ctx context.Context, w wish, phase fleet.Phase, proble
 	if status == w.status {
 		return nil
 	}
-	return m.config.DB.Write(ctx, func(tx *store.Tx) error { return fleet.Report(tx, status) })
+	return m.config.DB.Write(ctx, func(tx *store.Tx) error {
+		if _, err := ownMachine(tx, w.Host, w.ID); err != nil {
+			return err
+		}
+		return fleet.Report(tx, status)
+	})
 }
 
 // storable makes one line of valid text from an error that may quote a program's output.

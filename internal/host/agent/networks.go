@@ -24,16 +24,25 @@ type enforcement struct {
 	stopEgress func() // nil while the VPC has no way out
 }
 
-func newVPCs(config Config) *vpcs {
-	v := &vpcs{config: config, live: map[string]*vpc{}}
+func newVPCs(config Config, m *mesh) *vpcs {
+	v := &vpcs{config: config, mesh: m, live: map[string]*vpc{}}
 	v.controller = reconcile.New(reconcile.Config{
 		Name: "networks", DB: config.DB, Log: config.Log, Keys: v.names, Topics: []store.Topic{fleet.NetworkWanted},
-		Reconcile: func(ctx context.Context, name string) (time.Duration, error) { return 0, v.enforce(ctx, name) },
+		Reconcile: v.reconcile,
 	})
 	return v
 }
 
-func (v *vpcs) names(*store.Tx) (names []string, _ error) {
+func (v *vpcs) names(tx *store.Tx) (names []string, _ error) {
+	if v.config.hasPeers() {
+		all, err := fleet.Networks(tx)
+		if err != nil {
+			return nil, err
+		}
+		for _, n := range all {
+			names = append(names, n.ID)
+		}
+	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for name := range v.live {
@@ -73,7 +82,7 @@ func (v *vpcs) enforce(ctx context.Context, name string) error {
 		live.stopEgress()
 		live.stopEgress = nil
 	}
-	return nil
+	return v.extend(ctx, live, name)
 }
 
 // startEgress keeps a way out until the VPC goes. The function that it returns ends that sooner, and waits.

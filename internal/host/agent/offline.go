@@ -7,20 +7,21 @@ import (
 	"sync"
 
 	"github.com/slipway-k8s/slipway/internal/host/machine"
+	"github.com/slipway-k8s/slipway/internal/host/network"
 )
 
 // StopAll stops every machine of a data directory, and with them their networks. The disks stay,
 // and the next server boots them again. No server may be running on the directory.
 func StopAll(dir string) error {
 	d := machine.NewDriver(dir, machine.AnyInstallation)
-	return forEachMachine(d, d.Stop)
+	return errors.Join(forEachMachine(d, d.Stop), network.StopTunnel(dir))
 }
 
 // Purge leaves no process, mount, cgroup, namespace or file of a data directory's machines.
 // What is not theirs is kept and reported. No server may be running on the directory.
 func Purge(dir string) error {
 	d := machine.NewDriver(dir, machine.AnyInstallation)
-	if err := forEachMachine(d, d.Destroy); err != nil {
+	if err := errors.Join(forEachMachine(d, d.Destroy), network.StopTunnel(dir)); err != nil {
 		return err
 	}
 	return d.RemoveEmpty()

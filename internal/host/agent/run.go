@@ -115,6 +115,10 @@ func (m *machines) boot(ctx context.Context, s *slot, w wish, root layers) error
 	}
 	labels := machine.Labels{Network: w.Network, Shape: shape(w)}
 	err = m.config.DB.Write(ctx, func(tx *store.Tx) (err error) {
+		// Until it has a credential, a machine can be moved to another host.
+		if _, err := ownMachine(tx, w.Host, s.id); err != nil {
+			return err
+		}
 		labels.Credential, err = fleet.IssueCredential(tx, s.id)
 		return err
 	})

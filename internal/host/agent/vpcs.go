@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/slipway-k8s/slipway/internal/host/network"
 	"github.com/slipway-k8s/slipway/internal/reconcile"
@@ -18,6 +19,7 @@ var errOtherRouter = errors.New("the machine is cut off from the rest of its VPC
 // vpcs keeps each VPC's router and listeners for as long as a machine has joined it.
 type vpcs struct {
 	config     Config
+	mesh       *mesh
 	controller *reconcile.Controller
 	serving    sync.WaitGroup
 
@@ -31,6 +33,7 @@ type vpc struct {
 	ctx       context.Context // ends with the VPC
 	cancel    context.CancelFunc
 	machines  map[string]bool // and bastions
+	segment   atomic.Int64    // 0 unless it has joined the mesh
 	enforcement
 }
 
@@ -75,6 +78,10 @@ func (v *vpcs) open(ctx context.Context, name string, held *os.File) (live *vpc,
 }
 
 func (live *vpc) listen() error {
+	// An earlier server may have let the address lapse.
+	if err := live.router.HoldGateway(0); err != nil {
+		return err
+	}
 	var errs [3]error
 	live.listeners.HTTPS, errs[0] = live.router.Listen(443)
 	live.listeners.DNSTCP, errs[1] = live.router.Listen(53)
@@ -111,6 +118,7 @@ func (v *vpcs) leave(name, machineID string) error {
 	if delete(live.machines, machineID); len(live.machines) == 0 {
 		delete(v.live, name)
 		live.close()
+		v.retract(live)
 	}
 	return nil
 }

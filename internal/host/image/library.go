@@ -100,16 +100,14 @@ func (l *library) commit(a *archive, added []record) error {
 	defer l.writing.Unlock()
 	defer l.collect()
 
-	records := slices.Clone(l.list())
 	for _, r := range added {
 		for _, d := range r.Content {
 			if err := keep(a.blobPath(d.Digest), l.blobPath(d.Digest)); err != nil {
 				return err
 			}
 		}
-		records = append(slices.DeleteFunc(records, func(old record) bool { return old.name() == r.name() }), r)
 	}
-	slices.SortFunc(records, func(a, b record) int { return strings.Compare(a.name(), b.name()) })
+	records := merged(l.list(), added)
 
 	next := filepath.Join(a.dir, listFile)
 	_, err := writeDurably(next, 0o600, func(w io.Writer) error { return json.NewEncoder(w).Encode(records) })
@@ -123,6 +121,16 @@ func (l *library) commit(a *archive, added []record) error {
 	l.records = records
 	l.mu.Unlock()
 	return syncPath(l.dir)
+}
+
+// merged returns a new list, sorted by name, in which the added records replace those of the same names.
+func merged(records, added []record) []record {
+	records = slices.Clone(records)
+	for _, r := range added {
+		records = append(slices.DeleteFunc(records, func(old record) bool { return old.name() == r.name() }), r)
+	}
+	slices.SortFunc(records, func(a, b record) int { return strings.Compare(a.name(), b.name()) })
+	return records
 }
 
 // keep moves a blob into the library unless it is there.

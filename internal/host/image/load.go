@@ -52,7 +52,7 @@ func (s *Store) Load(ctx context.Context, r io.Reader) ([]Loaded, error) {
 		return nil, fmt.Errorf("%w: %w", ErrBadArchive, err)
 	}
 	defer s.announce()
-	if err := s.library.commit(a, records); err != nil {
+	if err := s.store(ctx, a, records); err != nil {
 		return nil, fmt.Errorf("storing the image archive: %w", err)
 	}
 	loaded := make([]Loaded, len(records))

@@ -26,6 +26,7 @@ type Options struct {
 type Store struct {
 	system  *systemImages
 	library *library
+	shared  *shared // nil unless other hosts use the database
 	cache   *pullcache.Cache
 
 	mu      sync.Mutex

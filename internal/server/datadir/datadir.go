@@ -23,6 +23,8 @@ const (
 	LogEvents = "logs.db"
 
 	machines     = "machines" // the host agent's
+	keyFile      = "host.key"
+	tunnel       = "tunnel.sock" // the host agent's
 	lockFile     = "lock"
 	idFile       = "installation"
 	newIDFile    = "installation.new"
@@ -30,7 +32,8 @@ const (
 )
 
 // The marks go last, so that an interrupted purge can be repeated.
-var contents = []string{machines, Images, Registry, Database, Database + "-wal", Database + "-shm", LogEvents, LogEvents + "-wal", LogEvents + "-shm", Log, Log + ".1", Profile, newIDFile, idFile, lockFile}
+var contents = []string{machines, Images, Registry, Database, Database + "-wal", Database + "-shm", LogEvents, LogEvents + "-wal", LogEvents + "-shm", Log, Log + ".1", Profile,
+	Database + moved, LogEvents + moved, tunnel, keyFile, newIDFile, idFile, lockFile}
 
 // Dir is a data directory that this process holds.
 type Dir struct {

@@ -55,7 +55,7 @@ func execute(statement string) error {
 }
 
 func startPostgres() error {
-	bin, err := postgresPrograms()
+	bin, err := PostgresPrograms()
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,8 @@ func startPostgres() error {
 	}
 }
 
-func postgresPrograms() (string, error) {
+// PostgresPrograms returns the directory that holds initdb and postgres.
+func PostgresPrograms() (string, error) {
 	if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(debian) > 0 {
 		return filepath.Dir(debian[len(debian)-1]), nil
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/fleet/topology"
 )
 
@@ -17,7 +18,14 @@ import (
 const (
 	EgressLink    = "egress"
 	BastionPrefix = "bastion"
+	OverlayLink   = "overlay" // to the VPC's routers on other hosts
 )
+
+// OverlayMTU is what WireGuard and VXLAN leave of 1500 bytes.
+const OverlayMTU = 1370
+
+// Routers holds the addresses of a VPC's routers on the overlay. No machine can send from one.
+var Routers = netip.PrefixFrom(netip.AddrFrom4([4]byte{169, 254, 4, 0}), 24)
 
 // Compile returns input for `nft -f` that replaces the router's rules in one transaction.
 // Only forwarded packets are judged, so the server's own dials and listeners are exempt.
@@ -27,7 +35,8 @@ func Compile(n topology.Network) string {
 	c.block(`chain forward`, append([]string{"type filter hook forward priority filter; policy drop"}, c.forward()...))
 	c.block(`chain input`, []string{"type filter hook input priority filter", fromOutside + " drop"})
 	c.block(`chain output`, []string{"type filter hook output priority filter", toOutside + " drop"})
-	c.block(`chain postrouting`, []string{"type nat hook postrouting priority srcnat", toOutside + " masquerade"})
+	c.block(`chain postrouting`, []string{"type nat hook postrouting priority srcnat", toOutside + " masquerade",
+		fromBastion + " " + toOverlay + " masquerade"}) // a bastion's address means something on its own host only
 	return "table ip slipway\ndelete table ip slipway\ntable ip slipway {\n" + c.text.String() + "}\n"
 }
 
@@ -36,6 +45,8 @@ const (
 	fromOutside = `iifname "` + EgressLink + `"`
 	fromBastion = `iifname "` + BastionPrefix + `*"`
 	toBastion   = `oifname "` + BastionPrefix + `*"`
+	fromOverlay = `iifname "` + OverlayLink + `"`
+	toOverlay   = `oifname "` + OverlayLink + `"`
 	tracked     = "ct state established,related"
 
 	source, destination = "ip saddr", "ip daddr"
@@ -59,7 +70,7 @@ func (c *compiler) forward() []string {
 			fmt.Sprintf("%s %s %s drop", toOutside, destination, c.CIDR),
 			fromOutside + " ct state new,invalid drop",
 		},
-		c.bastions(), c.publicEndpoints(),
+		overlay(), c.bastions(), c.publicEndpoints(),
 		c.bySubnet(toOutside+" "+source, func(s topology.Subnet) string { return c.wayOut(s, source, destination) }),
 		c.bySubnet(fromOutside+" "+destination, func(s topology.Subnet) string { return c.wayOut(s, destination, source) }),
 		c.bySubnet(source, func(s topology.Subnet) string { return c.boundary(s, true) }),
@@ -72,6 +83,18 @@ func (c *compiler) forward() []string {
 			"accept",
 		},
 	)
+}
+
+// overlay lets other hosts' servers reach this host's machines, and the machines a server that stands in for their own.
+// Any other packet between hosts is judged in full by both routers.
+func overlay() []string {
+	const headers = 40
+	return []string{
+		fmt.Sprintf("%s tcp flags syn tcp option maxseg size set %d", toOverlay, OverlayMTU-headers),
+		fmt.Sprintf("%s %s { %s, %s } accept", fromOverlay, source, Routers, fleet.Gateway),
+		fmt.Sprintf("%s %s %s %s accept", toOverlay, destination, Routers, tracked),
+		fmt.Sprintf("%s %s %s accept", toOverlay, destination, fleet.Gateway),
+	}
 }
 
 // bastions belong to the operator, so no group or ACL applies to them.
