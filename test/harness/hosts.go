@@ -1,8 +1,12 @@
 package harness
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
+	"net/http"
 	"net/netip"
+	"os"
 	"slices"
 	"sync/atomic"
 
@@ -111,4 +115,14 @@ func (s *Server) AwaitHost(name, state string) (found operator.Host) {
 		return Equal(found.State, state)
 	})
 	return found
+}
+
+// Transport trusts the installation's CA, as a client of a host's address must.
+func (h *Host) Transport() *http.Transport {
+	h.t.Helper()
+	bundle, err := os.ReadFile(h.Getenv("AWS_CA_BUNDLE"))
+	Check(h.t, err)
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(bundle)
+	return &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}}
 }

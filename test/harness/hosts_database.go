@@ -77,14 +77,27 @@ func (d *Database) Start() {
 
 // Exec runs one statement.
 func (d *Database) Exec(statement string) error {
+	_, err := d.exec(statement)
+	return err
+}
+
+// Has reports whether a FROM clause, such as "leases WHERE epoch > 1", selects any row.
+func (d *Database) Has(from string) bool {
+	d.t.Helper()
+	rows, err := d.exec("SELECT 1 FROM " + from)
+	Check(d.t, err)
+	return rows > 0
+}
+
+func (d *Database) exec(statement string) (rows int64, _ error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
 	defer cancel()
 	conn, err := pgx.Connect(ctx, d.URL)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	_, err = conn.Exec(ctx, statement)
-	return errors.Join(err, conn.Close(ctx))
+	tag, err := conn.Exec(ctx, statement)
+	return tag.RowsAffected(), errors.Join(err, conn.Close(ctx))
 }
 
 // Kill ends the database as kill -9 does. Start makes it recover.
