@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/url"
+	"os"
 	"strings"
 	"testing"
 
@@ -33,9 +34,13 @@ func TestAClusterSpansTwoHosts(t *testing.T) {
 		}
 	}
 
-	// A large reply needs the path's smaller packets.
-	if got := len(c.Exec("default", from.Name, "cat", harness.AppPath).Try().Stdout); got < 1<<20 {
-		t.Errorf("read %d bytes of the program", got)
+	// One of the two is on another host than the API server, and a large reply needs the smaller packets of that path.
+	program, err := os.ReadFile(harness.Program(t, "testapp"))
+	harness.Check(t, err)
+	for _, pod := range []string{from.Name, to.Name} {
+		if got := c.Exec("default", pod, "cat", harness.AppPath).Try(); got.Stdout != string(program) {
+			t.Errorf("read %d of the program's %d bytes from %s: %s", len(got.Stdout), len(program), pod, got.Stderr)
+		}
 	}
 
 	first.KillTunnel()

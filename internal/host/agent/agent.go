@@ -156,12 +156,12 @@ func (a *Agent) Programs(ctx context.Context, machineID string) ([]fleet.Program
 
 // Log returns at most the last limit bytes that a program wrote.
 func (a *Agent) Log(ctx context.Context, machineID, program string, limit int64) ([]byte, error) {
-	return a.calls.log.Beside(ctx, machineID, logRequest{machineID, program, limit})
+	return a.calls.log.Beside(ctx, machineID, logRequest{Machine: machineID, Program: program, Limit: limit})
 }
 
 // LogFrom returns the lines that follow a position in a log.
-func (a *Agent) LogFrom(_ context.Context, machineID, name string, from fleet.LogPosition, limit int64) (fleet.LogChunk, error) {
-	return a.driver.LogFrom(machineID, name, from, limit)
+func (a *Agent) LogFrom(ctx context.Context, machineID, name string, from fleet.LogPosition, limit int64) (fleet.LogChunk, error) {
+	return a.calls.logFrom.Beside(ctx, machineID, logRequest{Machine: machineID, Program: name, From: from, Limit: limit})
 }
 
 // Kill ends a machine as a power cut would. It then boots again from its disk.

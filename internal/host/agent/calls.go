@@ -11,12 +11,14 @@ import (
 type calls struct {
 	programs            Call[string, []fleet.ProgramStatus]
 	log                 Call[logRequest, []byte]
+	logFrom             Call[logRequest, fleet.LogChunk]
 	kill, pause, resume Call[string, struct{}]
 	hasDatabase         Call[struct{}, struct{}]
 }
 
 type logRequest struct {
 	Machine, Program string
+	From             fleet.LogPosition
 	Limit            int64
 }
 
@@ -28,6 +30,9 @@ func (a *Agent) offerCalls() {
 		programs: Offer(a, "programs", func(_ context.Context, id string) ([]fleet.ProgramStatus, error) { return a.driver.Programs(id) }),
 		log: Offer(a, "log", func(_ context.Context, r logRequest) ([]byte, error) {
 			return a.driver.Log(r.Machine, r.Program, r.Limit)
+		}),
+		logFrom: Offer(a, "log-from", func(_ context.Context, r logRequest) (fleet.LogChunk, error) {
+			return a.driver.LogFrom(r.Machine, r.Program, r.From, r.Limit)
 		}),
 		kill:   action("kill", a.driver.Kill),
 		pause:  action("pause", a.driver.Pause),

@@ -75,7 +75,7 @@ func (m *mesh) run(ctx context.Context) {
 			}
 		}
 		if ctx.Err() != nil {
-			m.tunnel.Load().Close()
+			m.tunnel.Load().Close() // it may have been opened just now
 			return
 		}
 	}
@@ -101,14 +101,13 @@ func (m *mesh) serve(ctx context.Context, tunnel *network.Mesh) error {
 
 func (m *mesh) reconcile(ctx context.Context, _ string) (time.Duration, error) {
 	all, err := store.Load(ctx, m.config.DB, fleet.AllHosts)
-	if err == nil {
-		all = slices.DeleteFunc(all, func(h fleet.Host) bool { return h.Name == m.config.Host.Name || !h.Advertised.IsValid() })
-		m.known.Store(&all)
-	} else if len(m.peers()) == 0 {
+	if err != nil {
 		return 0, err
 	}
+	all = slices.DeleteFunc(all, func(h fleet.Host) bool { return h.Name == m.config.Host.Name || !h.Advertised.IsValid() })
+	m.known.Store(&all)
 	defer m.changed()
-	return 0, errors.Join(err, m.tunnel.Load().SetPeers(m.peers()))
+	return 0, m.tunnel.Load().SetPeers(all)
 }
 
 func (m *mesh) peers() []fleet.Host { return *m.known.Load() }
