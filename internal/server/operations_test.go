@@ -16,6 +16,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/clock"
 	"github.com/slipway-k8s/slipway/internal/host/component"
 	"github.com/slipway-k8s/slipway/internal/server/datadir"
+	"github.com/slipway-k8s/slipway/internal/service/elbv2"
 	"github.com/slipway-k8s/slipway/internal/testenv"
 )
 
@@ -56,6 +57,11 @@ an operation or an option, gets the error ` + "`NotImplemented`" + ` with HTTP s
 func TestTheOperationsPageIsCurrent(t *testing.T) {
 	const path = "../../docs/operations.md"
 	services := wired(t).apis
+	for i, service := range services {
+		if service.Schema == elbv2.API().Schema {
+			services[i].Name += "v2" // it signs under the classic API's name
+		}
+	}
 	slices.SortFunc(services, func(a, b api.Service) int { return strings.Compare(a.Name, b.Name) })
 	page := operationsIntro + "\n| Service | Working | Refused by name |\n|---|---|---|\n"
 	sections := ""

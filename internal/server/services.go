@@ -34,6 +34,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/nodegroup"
 	"github.com/slipway-k8s/slipway/internal/service/eks/podidentity"
 	"github.com/slipway-k8s/slipway/internal/service/eventbridge"
+	"github.com/slipway-k8s/slipway/internal/service/elb"
+	"github.com/slipway-k8s/slipway/internal/service/elbv2"
 	"github.com/slipway-k8s/slipway/internal/service/iam"
 	"github.com/slipway-k8s/slipway/internal/service/kms"
 	"github.com/slipway-k8s/slipway/internal/service/logs"
@@ -146,7 +148,7 @@ func (s *server) wireCompute() error {
 	s.ec2 = ec2.New(ec2.Config{DB: s.db, Clock: s.clock, Log: s.Log, Booter: s.booter, Profiles: s.iam})
 	s.scaling = autoscaling.New(autoscaling.Config{DB: s.db, Clock: s.clock, Log: s.Log, Calls: s.calls, EC2: s.ec2, IAM: s.iam})
 	s.iam.GuardServiceLinkedRole(autoscaling.Principal, s.scaling.RoleUsers)
-	s.apis = append(s.apis, s.ec2.API(), s.scaling.API(), ssm.API())
+	s.apis = append(s.apis, s.ec2.API(), s.scaling.API(), ssm.API(), elb.API(), elbv2.API())
 	s.loops = append(s.loops, s.ec2.Run, s.scaling.Run)
 	return nil
 }

@@ -60,6 +60,9 @@ type service struct {
 	routes      *wire.Service
 	operations  map[*wire.Operation]api.Operation
 	provisioned sync.Map // of api.Scope
+
+	// otherVersion signs under the same name, as the two APIs of Elastic Load Balancing do.
+	otherVersion *service
 }
 
 // New checks every operation against its schemas.
@@ -86,7 +89,7 @@ func New(config Config) (*Gateway, error) {
 		if config.Forwards[s.Name] != nil {
 			return nil, fmt.Errorf("--forward cannot take %s, which Slipway serves itself", s.Name)
 		}
-		g.services[s.Name] = s
+		s.otherVersion, g.services[s.Name] = g.services[s.Name], s
 		if takesUnsigned {
 			g.unsigned = append(g.unsigned, s)
 		}

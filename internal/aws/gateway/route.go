@@ -28,6 +28,9 @@ func (x *exchange) route() error {
 	if x.service = x.services[signature.Service]; x.service == nil {
 		return api.NotBuilt("the %q service; `slipway serve --forward` can pass its calls to another emulator", signature.Service)
 	}
+	for x.service.otherVersion != nil && x.service.otherVersion.routes.IsVersionOf(x.http, x.body) {
+		x.service = x.service.otherVersion
+	}
 	x.protocol = x.service.Protocol
 	if x.request, err = x.service.routes.Route(x.http, x.body); err != nil {
 		return err

@@ -2,6 +2,7 @@ package local
 
 import (
 	"cmp"
+	"encoding/json"
 	"reflect"
 	"strings"
 )
@@ -12,11 +13,18 @@ import (
 // the tag may also rename the field, or skip it with "-", and embedded structs are flattened.
 type Input map[string]any
 
+func marshal(input any) ([]byte, error) {
+	if object := members(reflect.ValueOf(input)); object != nil {
+		return json.Marshal(object)
+	}
+	return nil, nil
+}
+
 // members turns an input into what encoding/json writes as the operation's document.
 func members(v reflect.Value) any {
 	switch v.Kind() {
 	case reflect.Invalid:
-		return map[string]any{}
+		return nil
 	case reflect.Pointer, reflect.Interface:
 		if v.IsNil() {
 			return nil

@@ -53,7 +53,7 @@ func (s *Services) Invoke(c *api.Call, name string, input, out any) error {
 	if err != nil {
 		return fmt.Errorf("binding %s: %w", name, err)
 	}
-	body, err := json.Marshal(members(reflect.ValueOf(input)))
+	body, err := marshal(input)
 	if err != nil {
 		return err
 	}

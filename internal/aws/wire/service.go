@@ -118,6 +118,12 @@ func (s *Service) Route(r *http.Request, body []byte) (*Request, error) {
 	return req, nil
 }
 
+// IsVersionOf reports whether a request of a query protocol asks for this service's API version.
+func (s *Service) IsVersionOf(r *http.Request, body []byte) bool {
+	_, version := (&Request{body: trimBOM(body), query: r.URL.RawQuery}).action()
+	return version == s.version
+}
+
 // Decode fills in, a pointer to the bound input type. The client's mistakes
 // come back as a *RequestError.
 func (r *Request) Decode(in any) error {

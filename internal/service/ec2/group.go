@@ -94,7 +94,11 @@ func addGroup(c *api.Call, g SecurityGroup, tags tagSet, allowed ...traffic) err
 		return err
 	}
 	for _, t := range allowed {
-		if err := rules.Insert(c.Tx, rule{ID: ruleKind.newID(), Scope: c.Scope, GroupID: g.ID, traffic: t}); err != nil {
+		id := ruleKind.newID()
+		if t == allOut {
+			id = companionID(ruleKind.prefix, g.ID) // by which a stack tells it from an equal rule that someone has added
+		}
+		if err := rules.Insert(c.Tx, rule{ID: id, Scope: c.Scope, GroupID: g.ID, traffic: t}); err != nil {
 			return err
 		}
 	}

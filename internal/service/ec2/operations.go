@@ -85,6 +85,7 @@ func operations() []api.Operation {
 		api.Write(schemas.TerminateInstances, schemas.TerminateInstancesRequest, schemas.TerminateInstancesResult, terminateInstances),
 		api.Read(schemas.DescribeInstanceTypes, schemas.DescribeInstanceTypesRequest, schemas.DescribeInstanceTypesResult, describeInstanceTypes),
 		api.Read(schemas.DescribeInstanceTypeOfferings, schemas.DescribeInstanceTypeOfferingsRequest, schemas.DescribeInstanceTypeOfferingsResult, describeInstanceTypeOfferings),
+		api.Read(schemas.DescribeKeyPairs, schemas.DescribeKeyPairsRequest, schemas.DescribeKeyPairsResult, describeKeyPairs),
 		api.Read(schemas.DescribeImages, schemas.DescribeImagesRequest, schemas.DescribeImagesResult, describeImages),
 		api.Read(schemas.DescribeLaunchTemplates, schemas.DescribeLaunchTemplatesRequest, schemas.DescribeLaunchTemplatesResult, describeLaunchTemplates),
 		api.Read(schemas.DescribeLaunchTemplateVersions, schemas.DescribeLaunchTemplateVersionsRequest, schemas.DescribeLaunchTemplateVersionsResult, describeLaunchTemplateVersions),

@@ -152,7 +152,7 @@ func (v dataView) data() (TemplateData, error) {
 		return TemplateData{}, invalidCombination.Errorf("Specify either the Name or the Arn of IamInstanceProfile, not both.")
 	}
 	if v.KeyName != "" {
-		return TemplateData{}, code("InvalidKeyPair.NotFound").Errorf("The key pair '%.255s' does not exist. Slipway's workers run no SSH server, so it keeps no key pairs.", v.KeyName)
+		return TemplateData{}, noKeyPair(v.KeyName)
 	}
 	v.InstanceProfile = profile.Name + profile.ARN
 	return v.TemplateData, nil

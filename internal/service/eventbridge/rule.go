@@ -140,10 +140,11 @@ func putRule(c *api.Call, in putRuleInput) (out putRuleOutput, err error) {
 type ruleView struct {
 	Name, ARN, EventBusName, EventPattern, Description string
 	State                                              ruleState
+	Incarnation                                        string `wire:"-"`
 }
 
 func (r rule) view() ruleView {
-	return ruleView{r.Name, r.arn(), r.Bus, r.Pattern, r.Description, r.State}
+	return ruleView{r.Name, r.arn(), r.Bus, r.Pattern, r.Description, r.State, r.ID}
 }
 
 type describeRuleOutput struct {

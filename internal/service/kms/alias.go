@@ -119,7 +119,8 @@ type (
 	// ListedAlias is an alias on the wire.
 	ListedAlias struct {
 		Alias
-		AliasARN string
+		AliasARN    string
+		Incarnation string `wire:"-"`
 	}
 	// ListAliasesOutput is ListAliases's reply.
 	ListAliasesOutput struct {
@@ -148,7 +149,7 @@ func (*Service) ListAliases(c *api.Call, in ListAliasesInput) (out ListAliasesOu
 		return out, err
 	}
 	for _, a := range all {
-		out.Aliases = append(out.Aliases, ListedAlias{a, a.Scope.ARN(serviceName, a.Name)})
+		out.Aliases = append(out.Aliases, ListedAlias{a, a.Scope.ARN(serviceName, a.Name), a.ID})
 	}
 	out.Aliases, out.Continuation, err = page(c, "ListAliases/"+only.ID, in.Paging, 50, 100, out.Aliases, func(a ListedAlias) string { return a.Name })
 	return out, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
@@ -141,6 +142,7 @@ type groupDescription struct {
 	MetricFilterCount         int
 	StoredBytes               int64
 	DeletionProtectionEnabled bool
+	Incarnation               string `wire:"-"`
 }
 
 func (in describeGroupsInput) selects(g group) bool {
@@ -181,7 +183,7 @@ func describeGroups(bulkTx *store.Tx, all []group) ([]groupDescription, error) {
 		}
 		descriptions[i] = groupDescription{
 			LogGroupName: g.Name, ARN: g.arn() + ":*", LogGroupARN: g.arn(), LogGroupClass: g.Class, CreationTime: g.CreatedAt.UnixMilli(),
-			RetentionInDays: g.RetentionDays, StoredBytes: size, DeletionProtectionEnabled: g.Protected,
+			RetentionInDays: g.RetentionDays, StoredBytes: size, DeletionProtectionEnabled: g.Protected, Incarnation: strconv.FormatInt(g.ID, 10),
 		}
 	}
 	return descriptions, nil

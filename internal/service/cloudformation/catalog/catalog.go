@@ -17,5 +17,6 @@ func New(services []api.Service) *resource.Registry {
 		securityGroupType(), ingressType(), egressType(), launchTemplateType(), scalingGroupType(),
 		roleType(), userType(), inlinePolicyType(), managedPolicyType(), instanceProfileType(), oidcProviderType(),
 		clusterType(), nodegroupType(), addonType(), fargateProfileType(), accessEntryType(), podIdentityType(), identityProviderType(),
+		keyType(), aliasType(), logGroupType(), queueType(), queuePolicyType(), eventRuleType(),
 	)
 }

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"slices"
+	"time"
 
 	"github.com/slipway-k8s/slipway/internal/service/cloudformation/resource"
 )
@@ -105,8 +106,8 @@ type natGateway struct {
 
 type natView struct {
 	natGateway
-	NatGatewayID, State, FailureMessage string
-	NatGatewayAddresses                 []address
+	NatGatewayID, VpcID, State, FailureCode, FailureMessage string
+	NatGatewayAddresses                                     []address
 }
 
 // exists is false for a deleted gateway, which EC2 goes on listing for a while.
@@ -119,11 +120,7 @@ func describeNAT(r *run) (natView, error) {
 func natGatewayType() resource.Definition {
 	return resource.Declaration[natGateway]{
 		Name: "AWS::EC2::NatGateway", Attributes: []string{"NatGatewayId"}, Missing: []string{"NatGatewayNotFound"},
-		Create: func(r *run, p natGateway) (string, error) {
-			return getText(r, "ec2:CreateNatGateway", in{
-				"SubnetId": p.SubnetID, "AllocationId": p.AllocationID, "ConnectivityType": p.ConnectivityType, "TagSpecifications": ec2Tags(r, "natgateway", p.Tags),
-			}, "NatGateway", "NatGatewayId")
-		},
+		Create:      createNAT,
 		AfterCreate: []resource.Step[natGateway]{awaitNAT},
 		Read: func(r *run, _ natGateway) (resource.Found[natGateway], error) {
 			g, err := describeNAT(r)
@@ -141,12 +138,28 @@ func natGatewayType() resource.Definition {
 	}
 }
 
-// awaitNAT gives a gateway a second chance. EC2 fails one whose VPC has no internet gateway yet, and on AWS the
-// minutes that it takes hide a template's missing DependsOn.
-func awaitNAT(r *run, _, _ natGateway) (bool, error) {
+func createNAT(r *run, p natGateway) (string, error) {
+	return getText(r, "ec2:CreateNatGateway", in{
+		"SubnetId": p.SubnetID, "AllocationId": p.AllocationID, "ConnectivityType": p.ConnectivityType, "TagSpecifications": ec2Tags(r, "natgateway", p.Tags),
+	}, "NatGateway", "NatGatewayId")
+}
+
+// awaitNAT makes a gateway again if it failed only because its VPC's internet gateway was still to be attached.
+// Templates such as eksctl's do not order the two, since on AWS the attachment always wins the race.
+func awaitNAT(r *run, _, p natGateway) (bool, error) {
+	const patience = 10 * time.Second
 	g, err := describeNAT(r)
-	if err == nil && g.State == "failed" {
-		err = resource.NotStabilized.Errorf("The NAT gateway %s failed: %s", r.ID, g.FailureMessage)
+	if err != nil || g.State != "failed" {
+		return g.State == "available", err
 	}
-	return g.State == "available", err
+	if g.FailureCode == "Gateway.NotAttached" {
+		attached, err := texts(r, "ec2:DescribeInternetGateways", ec2Filter("attachment.vpc-id", g.VpcID), "InternetGateways", "InternetGatewayId")
+		if len(attached) > 0 {
+			r.ID, err = createNAT(r, p)
+		}
+		if err != nil || len(attached) > 0 || !overdue(r, patience) {
+			return false, err
+		}
+	}
+	return false, resource.NotStabilized.Errorf("The NAT gateway %s failed: %s", r.ID, g.FailureMessage)
 }

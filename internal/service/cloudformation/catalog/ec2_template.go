@@ -23,6 +23,11 @@ type launchTemplateData struct {
 	Monitoring, EnclaveOptions               *toggle
 	CreditSpecification                      *struct{ CPUCredits string }
 	MetadataOptions                          *metadataOptions
+	HibernationOptions                       *struct{ Configured *bool }
+	MaintenanceOptions                       *struct{ AutoRecovery string }
+	Placement                                *struct{ AvailabilityZone, Tenancy string }
+	InstanceMarketOptions                    *struct{ MarketType string }
+	CapacityReservationSpecification         *struct{ CapacityReservationPreference string }
 	BlockDeviceMappings                      []blockDevice
 	NetworkInterfaces                        []networkInterface
 	TagSpecifications                        []tagSpecification
