@@ -77,6 +77,8 @@ type services struct {
 	ecr     *ecr.Service
 	logs    *logs.Service
 
+	templates cloudformation.Objects
+
 	events *eventbridge.Service
 
 	clients *executor.Clients

@@ -12,6 +12,7 @@ func (s *server) wireTrail() error {
 	if s.Forwards[sigv4.S3] == nil {
 		buckets := s3.New(s3.Config{DB: s.db, Now: s.clock.Now, Log: s.Log, IAM: s.iam, Hosts: []string{s.installation.publicHost, "localhost"}})
 		s.apis, s.loops, config.Buckets = append(s.apis, buckets.API()), append(s.loops, buckets.Run), buckets
+		s.templates = buckets
 	}
 	trails := cloudtrail.New(config)
 	s.apis, s.loops = append(s.apis, trails.API()), append(s.loops, trails.Run)

@@ -8,6 +8,7 @@ package cloudformation
 import (
 	"embed"
 	"log/slog"
+	"net/url"
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/schemas"
@@ -30,6 +31,12 @@ const (
 	pageSize    = 100
 )
 
+// Objects is what CloudFormation needs of S3.
+type Objects interface {
+	// Fetch returns an object that the caller may read, of at most limit bytes.
+	Fetch(c *api.Call, at *url.URL, limit int64) ([]byte, error)
+}
+
 // Config is what the service is made from.
 type Config struct {
 	DB       *store.DB
@@ -37,6 +44,7 @@ type Config struct {
 	Calls    api.Calls
 	Sessions delegate.Sessions
 	Types    *resource.Registry
+	Objects  Objects // nil if the server has no S3
 }
 
 // Service is CloudFormation. It is safe for concurrent use.

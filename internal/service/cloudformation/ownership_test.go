@@ -1,0 +1,117 @@
+package cloudformation_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/service/cloudformation"
+	iamsdk "github.com/aws/aws-sdk-go-v2/service/iam"
+
+	"github.com/slipway-k8s/slipway/internal/service/cloudformation/thingtest"
+	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
+)
+
+func TestAStackAdoptsNothing(t *testing.T) {
+	f := start(t)
+	f.Recreate("a", "theirs")
+	id := f.create("s", "A: {Name: a}", "ROLLBACK_COMPLETE")
+	f.wantEvents(id, "A CREATE_FAILED The thing a already exists.")
+	f.remove(id, "DELETE_COMPLETE")
+	f.has("a=theirs")
+}
+
+func TestANamesakeIsNotTheStacks(t *testing.T) {
+	f := start(t)
+	id := f.create("s", "A: {Name: a, Value: 1}", "CREATE_COMPLETE")
+	f.Recreate("a", "1")
+	f.update(id, "A: {Name: a, Value: 2}", "UPDATE_ROLLBACK_COMPLETE")
+	f.update(id, "A: {Name: a, Value: 1}\nB: {Value: !Ref A}", "UPDATE_ROLLBACK_COMPLETE")
+	f.remove(id, "DELETE_COMPLETE")
+	const left = " The Test::Things::Thing a was deleted. The one that now has its name is another"
+	f.wantEvents(id, "A UPDATE_FAILED"+left, "B CREATE_FAILED"+left, "A DELETE_COMPLETE"+left)
+	f.has("a=1")
+}
+
+func TestANamesakeThatArrivesDuringACreationIsNotTheStacks(t *testing.T) {
+	f := start(t)
+	f.Give(thingtest.Hold, "a")
+	id := f.beginCreate("s", "A: {Name: a}")
+	f.awaitEvent(id, "A CREATE_IN_PROGRESS Resource creation Initiated")
+	f.Recreate("a", "theirs")
+	f.Lift(thingtest.Hold, "a")
+	f.await(id, "ROLLBACK_COMPLETE")
+	f.has("a=theirs")
+}
+
+func allowing(actions ...string) *string {
+	return new(`{"Version":"2012-10-17","Statement":{"Effect":"Allow","Resource":"*","Action":["` + strings.Join(actions, `","`) + `"]}}`)
+}
+
+func TestCurrentPermissionsDecideEachChange(t *testing.T) {
+	f := start(t)
+	ann := f.as(f.User(t, "ann", *allowing("cloudformation:*", "things:*")))
+	grant := func(actions ...string) {
+		must(iamsdk.NewFromConfig(f.Root(t)).PutUserPolicy(t.Context(), &iamsdk.PutUserPolicyInput{UserName: new("ann"), PolicyName: new("test"), PolicyDocument: allowing(actions...)}))
+	}
+	id := ann.create("s", "A: {Name: a, Value: 1}", "CREATE_COMPLETE")
+	grant("cloudformation:*", "things:Describe")
+	ann.update(id, "A: {Name: a, Value: 2}", "UPDATE_ROLLBACK_COMPLETE")
+	ann.remove(id, "DELETE_FAILED")
+	const denied = " User: arn:aws:iam::" + iamtest.Account + ":user/ann is not authorized to perform: things:"
+	f.wantEvents(id, "A UPDATE_FAILED"+denied+"Update", "A DELETE_FAILED"+denied+"Delete")
+	f.has("a=1")
+
+	grant("things:*")
+	refused(t, errorOf(ann.api.DeleteStack(t.Context(), &sdk.DeleteStackInput{StackName: &id})), "AccessDenied", "cloudformation:DeleteStack on resource: "+id)
+	f.remove(id, "DELETE_COMPLETE")
+	f.has()
+}
+
+func TestAStacksRoleActsInItsCallersPlace(t *testing.T) {
+	f, ctx := start(t), t.Context()
+	role := f.Role(t, "deployer", iamtest.Trusting("Service", "cloudformation.amazonaws.com"), "arn:aws:iam::aws:policy/AdministratorAccess")
+	ann, bob := f.as(f.User(t, "ann", *allowing("cloudformation:*", "iam:PassRole"))), f.as(f.User(t, "bob", *allowing("cloudformation:*")))
+	in := &sdk.CreateStackInput{StackName: new("s"), TemplateBody: things("A: {Name: a}"), RoleARN: new(f.Role(t, "wary", iamtest.Trusting("Service", "eks.amazonaws.com")))}
+	refused(t, errorOf(ann.api.CreateStack(ctx, in)), "ValidationError", "cannot be assumed")
+	in.RoleARN = &role
+	refused(t, errorOf(bob.api.CreateStack(ctx, in)), "AccessDenied", "iam:PassRole")
+
+	f.Give(thingtest.Hold, "a")
+	id := *must(ann.api.CreateStack(ctx, in)).StackId
+	f.awaitEvent(id, "A CREATE_IN_PROGRESS Resource creation Initiated")
+	equal(t, f.Clock.Advance(ctx, 2*time.Hour), nil) // past the end of the role's first session
+	f.Lift(thingtest.Hold, "a")
+	f.await(id, "CREATE_COMPLETE")
+	bob.update(id, "A: {Name: a, Value: 2}", "UPDATE_COMPLETE")
+	f.has("a=2")
+}
+
+func TestEnginesThatStopAndOverlapMakeEachResourceOnce(t *testing.T) {
+	f := start(t)
+	const n = 120
+	var resources strings.Builder
+	for i := range n {
+		fmt.Fprintf(&resources, "R%d: {}, DependsOn: Gate\n", i)
+	}
+	f.Give(thingtest.Hold, "gate")
+	id := f.beginCreate("s", resources.String()+"Gate: {Name: gate}")
+	f.awaitEvent(id, "Gate CREATE_IN_PROGRESS Resource creation Initiated")
+	f.stop()
+	gate := f.Thing("gate").UID
+	f.Lift(thingtest.Hold, "gate")
+	for pause := time.Millisecond; pause < 40*time.Millisecond; pause *= 2 {
+		stop := f.runEngine()
+		time.Sleep(pause)
+		stop()
+	}
+	f.runEngine()
+	f.runEngine()
+	f.await(id, "CREATE_COMPLETE")
+	equal(t, len(f.All()), n+1)
+	equal(t, f.Thing("gate").UID, gate)
+	equal(t, len(f.events(id)), 3*(n+1)+2)
+	f.remove(id, "DELETE_COMPLETE")
+	f.has()
+}
