@@ -16,6 +16,7 @@ const (
 		Changed: {Name: changed, Value: 1}
 		Swapped: {Name: old}
 		User: {Name: user, Value: !Ref Swapped}
+		Reader: {Name: reader, Value: !GetAtt Changed.Value}
 		Dropped: {Name: dropped}
 		Same: {Name: same, Value: 1}
 		`
@@ -23,6 +24,7 @@ const (
 		Changed: {Name: changed, Value: 2}
 		Swapped: {Name: new}
 		User: {Name: user, Value: !Ref Swapped}
+		Reader: {Name: reader, Value: !GetAtt Changed.Value}
 		Added: {Name: added}
 		Same: {Name: same, Value: "1"}
 		`
@@ -35,7 +37,7 @@ func TestAnUpdateChangesReplacesAddsAndCleansUp(t *testing.T) {
 	f.Give(thingtest.Freeze, "same")
 	refused(t, f.beginUpdate(id, before), "ValidationError", "No updates are to be performed.")
 	f.update(id, after, "UPDATE_COMPLETE")
-	f.has("added=", "changed=2", "new=", "same=1", "user=new")
+	f.has("added=", "changed=2", "new=", "reader=2", "same=1", "user=new")
 	equal(t, f.Thing("changed").UID, changed)
 	f.wantEvents(id, "Swapped UPDATE_IN_PROGRESS Requested update requires the creation of a new physical resource", "Swapped UPDATE_COMPLETE",
 		"User UPDATE_COMPLETE", "s UPDATE_COMPLETE_CLEANUP_IN_PROGRESS", "Swapped DELETE_COMPLETE", "s UPDATE_COMPLETE")
@@ -61,7 +63,7 @@ func TestAFailedUpdateRestoresEverything(t *testing.T) {
 		"User UPDATE_COMPLETE", "s UPDATE_ROLLBACK_COMPLETE_CLEANUP_IN_PROGRESS", "Added DELETE_COMPLETE", "Last UPDATE_FAILED The thing broke.")
 	refused(t, errorOf(f.api.UpdateStack(t.Context(), &sdk.UpdateStackInput{StackName: &id, UsePreviousTemplate: new(true)})), "ValidationError", "No updates")
 	f.update(id, after, "UPDATE_COMPLETE")
-	f.has("added=", "changed=2", "new=", "same=1", "user=new")
+	f.has("added=", "changed=2", "new=", "reader=2", "same=1", "user=new")
 }
 
 func TestReplacementRules(t *testing.T) {
@@ -180,11 +182,11 @@ func TestChangeSets(t *testing.T) {
 		r := c.ResourceChange
 		changes = append(changes, fmt.Sprint(r.Action, " ", *r.LogicalResourceId, " ", aws.ToString(r.PhysicalResourceId), " ", r.Replacement))
 	}
-	equal(t, changes, []string{"Add Added  ", "Modify Changed changed False", "Modify Swapped old True", "Modify User user False", "Remove Dropped dropped "})
+	equal(t, changes, []string{"Add Added  ", "Modify Changed changed False", "Modify Reader reader False", "Modify Swapped old True", "Modify User user False", "Remove Dropped dropped "})
 	equal(t, len(must(f.api.ListChangeSets(ctx, &sdk.ListChangeSetsInput{StackName: new("s")})).Summaries), 2)
 	equal(t, execute("next"), nil)
 	f.await("s", "UPDATE_COMPLETE")
-	f.has("added=", "changed=2", "new=", "same=1", "user=new")
+	f.has("added=", "changed=2", "new=", "reader=2", "same=1", "user=new")
 	refused(t, execute("empty"), "ChangeSetNotFound")
 
 	propose("stale", before, "UPDATE")

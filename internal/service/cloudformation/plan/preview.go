@@ -58,7 +58,7 @@ func (f forecast) Ref(name string) (any, error) {
 	return template.Unknown{}, nil
 }
 
-// Attribute is known for a resource that lasts.
+// Attribute is known for a resource whose properties stay as they are.
 func (f forecast) Attribute(name, attribute string) (any, error) {
 	if value, ok := f.lasting[name].Attributes[attribute]; ok {
 		return value, nil
@@ -88,6 +88,9 @@ func Look(types Types, b *template.Bound, tags map[string]string, existing map[s
 			return p, api.InvalidParameter.Errorf("Update of resource type is not permitted. The new template modifies resource type of the following resources: [%s]", name)
 		}
 		d := Compare(kind, e.Spec, spec)
+		if len(d.Properties) > 0 {
+			e.Attributes = nil // such as a launch template's latest version, which the update changes
+		}
 		if len(d.Replacing) == 0 {
 			f.lasting[name] = e
 		}
