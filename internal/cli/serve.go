@@ -42,6 +42,7 @@ func (o *serverOptions) flags() *pflag.FlagSet {
 	flags.BoolVar(&o.ephemeral, "ephemeral", false, "delete the state and every machine when the server stops")
 	flags.BoolVar(&c.BootstrapWorker, "bootstrap-worker", false, "give each new cluster a worker that belongs to no node group")
 	flags.StringVar(&c.AddonDir, "addon-dir", "", "a directory of further add-on bundles")
+	o.addControlPlaneFlags(flags)
 	o.outside.addTo(flags)
 	return flags
 }
@@ -49,6 +50,9 @@ func (o *serverOptions) flags() *pflag.FlagSet {
 func (o *serverOptions) check() error {
 	if t := o.config.Timing; t != clock.Fast && t != clock.AWS {
 		return fmt.Errorf("--timing is %q; it must be fast or aws", t)
+	}
+	if err := o.checkControlPlane(); err != nil {
+		return err
 	}
 	if o.ephemeral && o.config.Database != "" {
 		return errors.New("--ephemeral throws the state away, which it cannot do with a --database")

@@ -79,11 +79,49 @@ CREATE TABLE forwards (
     id           TEXT PRIMARY KEY,
     network      TEXT NOT NULL,
     targets      TEXT NOT NULL,
+    resting      TEXT NOT NULL DEFAULT 'null',
+    down         TEXT NOT NULL DEFAULT 'null',
     port         BIGINT NOT NULL,
     problem      TEXT NOT NULL,
     public_off   BOOLEAN NOT NULL DEFAULT FALSE,
     private_off  BOOLEAN NOT NULL DEFAULT FALSE,
     public_cidrs TEXT NOT NULL DEFAULT 'null'
+);
+
+CREATE TABLE machine_orders (
+    id          TEXT PRIMARY KEY,
+    owner       TEXT NOT NULL,
+    epoch       BIGINT NOT NULL,
+    machine_id  TEXT NOT NULL,
+    kind        TEXT NOT NULL,
+    subject     TEXT NOT NULL,
+    peer        TEXT NOT NULL,
+    snapshot_id TEXT NOT NULL,
+    revision    BIGINT NOT NULL,
+    issued_at   BIGINT NOT NULL,
+    state       TEXT NOT NULL,
+    problem     TEXT NOT NULL
+);
+
+CREATE TABLE snapshots (
+    id       TEXT PRIMARY KEY,
+    owner    TEXT NOT NULL,
+    reason   TEXT NOT NULL,
+    version  TEXT NOT NULL,
+    taken_at BIGINT NOT NULL,
+    state    TEXT NOT NULL,
+    problem  TEXT NOT NULL,
+    size     BIGINT NOT NULL,
+    digest   TEXT NOT NULL,
+    revision BIGINT NOT NULL
+);
+CREATE INDEX snapshots_by_owner ON snapshots (owner);
+
+CREATE TABLE snapshot_chunks (
+    snapshot_id TEXT NOT NULL REFERENCES snapshots (id) ON DELETE CASCADE,
+    position    BIGINT NOT NULL,
+    content     BLOB NOT NULL,
+    PRIMARY KEY (snapshot_id, position)
 );
 
 CREATE TABLE networks (

@@ -10,7 +10,7 @@ import (
 // ForwardWanted is notified with a forward's id when it is made, changed or removed.
 const ForwardWanted store.Topic = "forward-wanted"
 
-// Forward passes TCP connections from a port of the host to the first target that accepts them.
+// Forward passes TCP connections from a port of the host to one of its targets.
 type Forward struct {
 	ID      string           `db:"id"` // its owner's id
 	Network string           `db:"network"`
@@ -18,6 +18,7 @@ type Forward struct {
 	Port    uint16           `db:"port"`    // 0 until a host has chosen one and listens on it; then it never changes
 	Problem string           `db:"problem"` // why the host does not listen, if it does not
 	topology.Access
+	Health
 }
 
 var forwards = store.NewTable[Forward]("forwards", "id")

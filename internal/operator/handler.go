@@ -28,6 +28,7 @@ func Handler(token string, backend Backend) http.Handler {
 	mux.Handle("GET "+Prefix+"node-images", reply(s.nodeImages))
 	mux.Handle("POST "+Prefix+"node-images", reply(s.registerNodeImage))
 	mux.Handle("POST "+Prefix+"fargate/patch", reply(s.patchFargate))
+	s.routeSnapshots(mux)
 	mux.Handle("GET "+Prefix+"quotas", reply(s.quotas))
 	mux.Handle("PUT "+Prefix+"quotas", reply(s.setQuota))
 	mux.Handle("POST "+Prefix+"accounts", reply(s.createAccount))

@@ -19,6 +19,7 @@ type Backend interface {
 	NodeImageRegistry
 	FargatePatcher
 	HostRegistry
+	Snapshots
 
 	// Status describes the clusters of every account and Region.
 	Status(ctx context.Context) (Status, error)

@@ -12,7 +12,7 @@ const (
 	KubernetesServer = "kubernetes-server" // kube-apiserver, kube-controller-manager, kube-scheduler
 	KubernetesNode   = "kubernetes-node"   // kubelet, kube-proxy
 	KubernetesClient = "kubernetes-client" // kubectl
-	Etcd             = "etcd"              // etcd
+	Etcd             = "etcd"              // etcd, etcdutl
 	Containerd       = "containerd"        // containerd, containerd-shim-runc-v2, ctr
 	Runc             = "runc"              // runc
 	CNIPlugins       = "cni-plugins"       // ptp, host-local, loopback, portmap

@@ -15,7 +15,7 @@ import (
 const patchTimeout = time.Minute
 
 func (b backend) PatchFargate(ctx context.Context, name, namespace, pod string) ([]operator.PatchedPod, error) {
-	cl, err := b.patchTarget(ctx, name)
+	cl, err := b.findCluster(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func (b backend) PatchFargate(ctx context.Context, name, namespace, pod string) 
 	return pods, err
 }
 
-func (b backend) patchTarget(ctx context.Context, nameOrARN string) (cluster.Cluster, error) {
+func (b backend) findCluster(ctx context.Context, nameOrARN string) (cluster.Cluster, error) {
 	all, err := store.Load(ctx, b.db, cluster.All)
 	switch all = slices.DeleteFunc(all, func(cl cluster.Cluster) bool { return cl.Name != nameOrARN && cl.ARN() != nameOrARN }); {
 	case err != nil:

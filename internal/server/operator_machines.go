@@ -117,10 +117,16 @@ func (b backend) ActOnMachine(ctx context.Context, id string, action operator.Ac
 	return err
 }
 
-// terminate destroys a worker. Whatever launched it sees it go, and replaces it.
+// terminate destroys a machine. Whatever launched it sees it go, and replaces it.
 func (b backend) terminate(ctx context.Context, m fleet.Machine) error {
-	if m.Kind == fleet.Member {
-		return operator.Refusef("%s is its cluster's only member, and its disk is the only copy of the cluster's objects; use `machine kill`, or delete the cluster", m.ID)
-	}
-	return b.db.Write(ctx, func(tx *store.Tx) error { return fleet.SetDesire(tx, m.ID, fleet.Destroy) })
+	return b.db.Write(ctx, func(tx *store.Tx) error {
+		if m.Kind == fleet.Member {
+			if cl, err := cluster.Get(tx, m.Owner); err != nil {
+				return err
+			} else if !cl.Replicated() {
+				return operator.Refusef("%s is its cluster's only member, and its disk is the only copy of the cluster's objects; use `machine kill`, or delete the cluster", m.ID)
+			}
+		}
+		return fleet.SetDesire(tx, m.ID, fleet.Destroy)
+	})
 }

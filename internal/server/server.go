@@ -25,6 +25,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/reconcile"
 	"github.com/slipway-k8s/slipway/internal/server/datadir"
 	"github.com/slipway-k8s/slipway/internal/server/dualport"
+	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
@@ -38,6 +39,9 @@ type Config struct {
 	HostName   string // what a new host is called; empty means the system's name
 	Timing     clock.Timing
 	AddonDir   string
+
+	ControlPlaneMembers int
+	Snapshots           cluster.Schedule
 
 	Offline         bool
 	BootstrapWorker bool

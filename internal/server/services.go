@@ -81,6 +81,8 @@ type services struct {
 
 	events *eventbridge.Service
 
+	clusters *cluster.Service
+
 	clients *executor.Clients
 	access  *access.Service
 	nodes   *node.Service
@@ -180,7 +182,9 @@ func (s *server) wireEKS() error {
 		Calls: s.calls, Network: s.ec2, Sessions: s.sts, Keys: s.kms, Hosts: s.agent, Obtainable: s.Components.Obtainable,
 		PublicHost: s.installation.publicHost, IssuerBase: "https://" + s.installation.publicAddress(),
 		Hooks: []cluster.Hooks{cluster.LinkedRoleHooks(s.iam), s.access.Hooks(), webhook.Hooks(), nodegroups.Hooks(), s.fargate.Hooks(), addons.Hooks()},
+		Clients: s.clients, Members: s.ControlPlaneMembers, Snapshots: s.Snapshots,
 	})
+	s.clusters = clusters
 	s.apis = append(s.apis, eks.API(clusters, s.access, s.podIdentity, nodegroups, s.fargate, addons))
 	s.loops = append(s.loops, s.access.Run)
 	s.wireExecutors(

@@ -12,7 +12,6 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/kube/client"
-	"github.com/slipway-k8s/slipway/internal/kube/controlplane"
 	"github.com/slipway-k8s/slipway/internal/operator"
 	"github.com/slipway-k8s/slipway/internal/reconcile"
 	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
@@ -73,15 +72,13 @@ func (b backend) describe(tx *store.Tx, cl cluster.Cluster) (operator.Cluster, e
 
 // probe marks what the cluster itself says is healthy. Whatever it cannot learn stays unhealthy.
 func (b backend) probe(ctx context.Context, id string, d *operator.Cluster) {
-	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
-	defer cancel()
-	kube, err := b.clients.Observer(ctx, id)
-	if err != nil || controlplane.Ready(ctx, kube) != nil {
+	kube, disconnect := b.probeMembers(ctx, id, d.Members)
+	if kube == nil {
 		return
 	}
-	for i := range d.Members {
-		d.Members[i].Healthy = true
-	}
+	defer disconnect()
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
 	nodes, err1 := client.Nodes.In(kube, "").List(ctx, metav1.ListOptions{})
 	leases, err2 := client.Leases.In(kube, corev1.NamespaceNodeLease).List(ctx, metav1.ListOptions{})
 	pods, err3 := client.Pods.In(kube, metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: servicePodsOnly})

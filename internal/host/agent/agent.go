@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
+	"os"
 	"sync"
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
@@ -38,6 +39,8 @@ type driver interface {
 	Kill(ctx context.Context, id string) error
 	Pause(ctx context.Context, id string) error
 	Resume(id string) error
+	OpenFile(id, machinePath string) (*os.File, error)
+	Plant(id, machinePath string, fill func(dir string) error) error
 	Programs(id string) ([]fleet.ProgramStatus, error)
 	Log(id, program string, limit int64) ([]byte, error)
 	LogFrom(id, name string, from fleet.LogPosition, limit int64) (fleet.LogChunk, error)
@@ -112,7 +115,7 @@ func (a *Agent) Run(ctx context.Context) {
 	close(a.attached)
 
 	var running sync.WaitGroup
-	for _, controller := range []*reconcile.Controller{a.machines.controller, a.vpcs.controller, a.forwards.controller} {
+	for _, controller := range []*reconcile.Controller{a.machines.controller, a.vpcs.controller, a.forwards.controller, newOrders(a).controller} {
 		running.Go(func() { controller.Run(ctx) })
 	}
 	if a.config.hasPeers() {

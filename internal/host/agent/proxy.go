@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	targetTimeout = 2 * time.Second
 	// refusalPause keeps a client that retries, or a scanner, from filling the journal.
 	refusalPause = time.Second
 	acceptRetry  = 50 * time.Millisecond
@@ -34,12 +33,12 @@ type proxy struct {
 	refused  refusedFunc // may be nil
 
 	mu          sync.Mutex
-	clients     map[net.Conn]bool
+	clients     map[net.Conn]netip.AddrPort // each one's target, once it has one
 	lastRefusal time.Time
 }
 
 func startProxy(ctx context.Context, listener net.Listener, row fleet.Forward, dial dialFunc, refused refusedFunc) *proxy {
-	p := &proxy{listener: listener, dial: dial, refused: refused, clients: map[net.Conn]bool{}}
+	p := &proxy{listener: listener, dial: dial, refused: refused, clients: map[net.Conn]netip.AddrPort{}}
 	p.row.Store(&row)
 	ctx, p.cancel = context.WithCancel(ctx)
 	p.running.Go(func() { p.accept(ctx) })
@@ -69,13 +68,14 @@ func (p *proxy) accept(ctx context.Context) {
 	}
 }
 
-// follow takes over a changed row, and hangs up on the callers that it no longer admits.
+// follow takes over a changed row, and hangs up on the callers that it no longer admits or
+// whose target is down: a paused target never ends a connection itself.
 func (p *proxy) follow(row fleet.Forward) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.row.Store(&row)
-	for client := range p.clients {
-		if !row.Admits(caller(client)) {
+	for client, target := range p.clients {
+		if !row.Admits(caller(client)) || row.Abandoned(row.Targets, target) {
 			_ = client.Close()
 		}
 	}
@@ -90,7 +90,7 @@ func (p *proxy) admit(client net.Conn) (admitted, report bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.row.Load().Admits(caller(client)) {
-		p.clients[client] = true
+		p.clients[client] = netip.AddrPort{}
 		return true, false
 	}
 	if report = p.refused != nil && time.Since(p.lastRefusal) >= refusalPause; report {
@@ -114,7 +114,7 @@ func (p *proxy) pass(ctx context.Context, client net.Conn) {
 		return
 	}
 	defer p.forget(client)
-	target, ok := p.firstTarget(ctx)
+	target, ok := p.connect(ctx, client)
 	if !ok {
 		_ = client.Close()
 		return
@@ -134,17 +134,21 @@ func (p *proxy) pass(ctx context.Context, client net.Conn) {
 	directions.Wait()
 }
 
-func (p *proxy) firstTarget(ctx context.Context) (net.Conn, bool) {
+func (p *proxy) connect(ctx context.Context, client net.Conn) (net.Conn, bool) {
 	row := p.row.Load()
-	for _, addr := range row.Targets {
-		attempt, cancel := context.WithTimeout(ctx, targetTimeout)
-		conn, err := p.dial(attempt, row.Network, addr)
-		cancel()
-		if err == nil {
-			return conn, true
-		}
+	conn, target, err := row.Dial(ctx, row.Targets, func(ctx context.Context, addr netip.AddrPort) (net.Conn, error) {
+		return p.dial(ctx, row.Network, addr)
+	})
+	if err != nil {
+		return nil, false
 	}
-	return nil, false
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.clients[client] = target
+	if row := p.row.Load(); row.Abandoned(row.Targets, target) {
+		_ = client.Close() // the row changed during the dial
+	}
+	return conn, true
 }
 
 // relay copies one direction, and reports whether it ended cleanly so that the other may go on.

@@ -106,9 +106,9 @@ func kubernetes(c pinned.Component, programs ...string) origin {
 func etcd(v string) origin {
 	at := githubRelease("etcd-io/etcd", v)
 	return origin{
-		programs:  []string{"etcd"},
+		programs:  []string{"etcd", "etcdutl"},
 		downloads: []download{{url: at + "etcd-v" + v + "-linux-" + runtime.GOARCH + ".tar.gz", checksums: at + "SHA256SUMS"}},
-		recipe:    recipe{module: "etcd-" + v, packages: []string{"go.etcd.io/etcd/server/v3"}},
+		recipe:    recipe{module: "etcd-" + v, packages: []string{"go.etcd.io/etcd/server/v3", "go.etcd.io/etcd/etcdutl/v3"}},
 	}
 }
 

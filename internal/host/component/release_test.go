@@ -64,7 +64,7 @@ func TestReleasesInstallInTheirMakersFormats(t *testing.T) {
 	for _, p := range []string{"kubelet", "kube-proxy"} {
 		add("https://dl.k8s.io/v1.2.3/bin/linux/"+arch+"/", p, p, p+".sha256", "SUM")
 	}
-	add(github("etcd-io/etcd", "1.2.3"), "etcd-v1.2.3-linux-"+arch+".tar.gz", tgz(t, "etcd-v1.2.3/etcdctl", "etcd-v1.2.3/etcd"),
+	add(github("etcd-io/etcd", "1.2.3"), "etcd-v1.2.3-linux-"+arch+".tar.gz", tgz(t, "etcd-v1.2.3/etcdctl", "etcd-v1.2.3/etcd", "etcd-v1.2.3/etcdutl"),
 		"SHA256SUMS", other+"  etcd-v1.2.3-darwin.zip\nSUM  FILE\n")
 	name := "containerd-static-1.2.3-linux-" + arch + ".tar.gz"
 	add(github("containerd/containerd", "1.2.3"), name, tgz(t, "bin/ctr", "bin/containerd", "bin/containerd-shim-runc-v2"), name+".sha256sum", "SUM  FILE\n")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"reflect"
 	"strings"
 	"time"
 
@@ -87,4 +88,31 @@ func endpointSlice(members []netip.Addr) *discoveryv1.EndpointSlice {
 		})
 	}
 	return slice
+}
+
+// Advertise points the kubernetes Service at these members and no others.
+func Advertise(ctx context.Context, kube *client.Client, members []netip.Addr) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*probeTimeout)
+	defer cancel()
+	// Proxies follow the slice, so it goes first.
+	sliceAPI := client.EndpointSlices.In(kube, metav1.NamespaceDefault)
+	slice, err := sliceAPI.Get(ctx, "kubernetes")
+	if want := endpointSlice(members); apierrors.IsNotFound(err) {
+		_, err = sliceAPI.Create(ctx, want)
+	} else if err == nil && !reflect.DeepEqual(slice.Endpoints, want.Endpoints) {
+		slice.Endpoints = want.Endpoints
+		_, err = sliceAPI.Update(ctx, slice)
+	}
+	if err != nil {
+		return err
+	}
+	legacyAPI := client.Endpoints.In(kube, metav1.NamespaceDefault)
+	legacy, err := legacyAPI.Get(ctx, "kubernetes")
+	if want := endpoints(members); apierrors.IsNotFound(err) {
+		_, err = legacyAPI.Create(ctx, want)
+	} else if err == nil && !reflect.DeepEqual(legacy.Subsets, want.Subsets) {
+		legacy.Subsets = want.Subsets
+		_, err = legacyAPI.Update(ctx, legacy)
+	}
+	return err
 }

@@ -50,7 +50,7 @@ func file(path string, content []byte) fleet.File {
 func (m Member) files() ([]fleet.File, error) {
 	files := []fleet.File{
 		file(clusterCA.cert(), m.CA.Cert), file(clusterCA.key(), m.CA.Key),
-		file(proxyCA.cert(), m.ProxyCA.Cert), file(etcdCA.cert(), m.EtcdCA.Cert),
+		file(proxyCA.cert(), m.ProxyCA.Cert), file(fleet.EtcdCAPath, m.EtcdCA.Cert),
 		file(signingKeyPath, m.SigningKeys[0]), file(verifyingKeysPath, bytes.Join(m.SigningKeys, nil)),
 		file(auditPolicyPath, []byte(auditPolicy)),
 		file(authorizationPath, []byte(authorizationConfig)),

@@ -3,6 +3,9 @@
 package controlplane
 
 import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
 	"net/netip"
 	"time"
 
@@ -40,6 +43,22 @@ const (
 	Scheduler         = "kube-scheduler"
 )
 
+// Origin says where a member's etcd gets its first data.
+type Origin string
+
+// The origins.
+const (
+	Founded  Origin = "founded"  // it starts empty, together with its peers
+	Joined   Origin = "joined"   // from its peers, as a learner
+	Restored Origin = "restored" // from a snapshot, which its host unpacks
+)
+
+// Peer is a member as etcd knows it.
+type Peer struct {
+	ID      string
+	Address netip.Addr
+}
+
 // Member describes one member.
 type Member struct {
 	ID          string
@@ -54,6 +73,16 @@ type Member struct {
 
 	CA, ProxyCA, EtcdCA pki.Authority
 	Encryption          Encryption
+
+	Replicated bool   // it is one of several
+	Origin     Origin // where its etcd gets its first data
+	Peers      []Peer // the members of etcd when it first starts, itself included
+}
+
+// Digest changes exactly when the description does. Spec cannot be compared, as it issues new certificates.
+func (m Member) Digest() (string, error) {
+	text, err := json.Marshal(m)
+	return fmt.Sprintf("%x", sha256.Sum256(text)), err
 }
 
 // Spec issues the member's certificates and returns what its machine runs.

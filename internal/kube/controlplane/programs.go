@@ -2,37 +2,15 @@ package controlplane
 
 import (
 	"fmt"
-	"net/netip"
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/pinned"
 )
 
-const etcdURL = "https://127.0.0.1:2379"
-
 var localAPI = fmt.Sprintf("https://127.0.0.1:%d", Port)
 
 func program(name string, args ...string) fleet.Program {
 	return fleet.Program{Name: name, Args: append([]string{pinned.BinDir + "/" + name}, args...)}
-}
-
-func (m Member) etcd() fleet.Program {
-	peer := "https://" + netip.AddrPortFrom(m.Address, 2380).String()
-	return program(Etcd,
-		"--name="+m.ID,
-		"--data-dir=/var/lib/etcd",
-		"--listen-client-urls="+etcdURL,
-		"--advertise-client-urls="+etcdURL,
-		"--listen-peer-urls="+peer,
-		"--initial-advertise-peer-urls="+peer,
-		"--initial-cluster="+m.ID+"="+peer,
-		"--client-cert-auth", "--trusted-ca-file="+etcdCA.cert(), "--cert-file="+etcdServer.cert(), "--key-file="+etcdServer.key(),
-		"--peer-client-cert-auth", "--peer-trusted-ca-file="+etcdCA.cert(), "--peer-cert-file="+etcdServer.cert(), "--peer-key-file="+etcdServer.key(),
-		// A lone member has nobody to lose an election to, so it may hold one at once.
-		"--heartbeat-interval=10", "--election-timeout=100",
-		"--quota-backend-bytes=8589934592",
-		"--log-level=warn",
-	)
 }
 
 func (m Member) apiServer() fleet.Program {
@@ -81,11 +59,15 @@ func (m Member) apiServer() fleet.Program {
 		"--shutdown-watch-termination-grace-period=2s",
 	)
 	p.Watches = []string{signingKeyPath, verifyingKeysPath, encryptionPath}
+	if m.Replicated || m.Origin != Founded {
+		// An API server gives up on an etcd that is a learner, or has no data or no quorum yet.
+		p.WaitForURL = etcdHealthURL + "/readyz"
+	}
 	return p
 }
 
 func (m Member) controllerManager() fleet.Program {
-	p := controller(ControllerManager, controllerManager,
+	p := m.controller(ControllerManager, controllerManager,
 		"--cluster-name="+m.ClusterName,
 		"--use-service-account-credentials",
 		"--service-account-private-key-file="+signingKeyPath,
@@ -98,9 +80,9 @@ func (m Member) controllerManager() fleet.Program {
 	return p
 }
 
-func (m Member) scheduler() fleet.Program { return controller(Scheduler, scheduler) }
+func (m Member) scheduler() fleet.Program { return m.controller(Scheduler, scheduler) }
 
-func controller(name string, user identity, args ...string) fleet.Program {
+func (m Member) controller(name string, user identity, args ...string) fleet.Program {
 	p := program(name, append([]string{
 		"--kubeconfig=" + user.kubeconfig(),
 		"--authentication-kubeconfig=" + user.kubeconfig(),
@@ -109,11 +91,15 @@ func controller(name string, user identity, args ...string) fleet.Program {
 		"--client-ca-file=" + clusterCA.cert(),
 		"--bind-address=127.0.0.1",
 		"--tls-cert-file=" + serving.cert(), "--tls-private-key-file=" + serving.key(),
-		"--leader-elect=false",
 		// At the default rate, the first ServiceAccounts take four seconds to appear.
 		"--kube-api-qps=200", "--kube-api-burst=400",
 		"--profiling=false",
 	}, args...)...)
+	if m.Replicated {
+		p.Args = append(p.Args, "--leader-elect-lease-duration=10s", "--leader-elect-renew-deadline=8s", "--leader-elect-retry-period=1s")
+	} else {
+		p.Args = append(p.Args, "--leader-elect=false")
+	}
 	p.WaitForURL = localAPI + "/readyz"
 	return p
 }

@@ -65,7 +65,7 @@ type Cluster struct {
 	Name    string
 	Region  string
 	Host    string       // the API server's name
-	Members []netip.Addr // where that name leads
+	Members []netip.Addr // where that name leads, unless that can change
 	CA      []byte       // PEM
 	DNS     netip.Addr
 }

@@ -7,6 +7,7 @@ CREATE TABLE eks_clusters (
     generation           BIGINT NOT NULL,
     created_at           BIGINT NOT NULL,
     version              TEXT NOT NULL,
+    members              BIGINT NOT NULL DEFAULT 1,
     role_arn             TEXT NOT NULL,
     vpc_id               TEXT NOT NULL,
     subnet_ids           TEXT NOT NULL,
@@ -64,17 +65,39 @@ CREATE TABLE eks_signing_keys (
 );
 
 CREATE TABLE eks_members (
-    id           TEXT PRIMARY KEY,
-    cluster_id   TEXT NOT NULL REFERENCES eks_clusters (id),
-    interface_id TEXT NOT NULL,
-    address      TEXT NOT NULL
+    id              TEXT PRIMARY KEY,
+    cluster_id      TEXT NOT NULL REFERENCES eks_clusters (id),
+    interface_id    TEXT NOT NULL,
+    address         TEXT NOT NULL,
+    zone            TEXT NOT NULL DEFAULT '',
+    origin          TEXT NOT NULL DEFAULT 'founded',
+    peers           TEXT NOT NULL DEFAULT 'null',
+    spec_digest     TEXT NOT NULL DEFAULT '',
+    role            TEXT NOT NULL DEFAULT 'voter',
+    roll            TEXT NOT NULL DEFAULT '',
+    standing        TEXT NOT NULL DEFAULT 'serving',
+    restarts        BIGINT NOT NULL DEFAULT 0,
+    acted_at        BIGINT NOT NULL DEFAULT 0,
+    failing_since   BIGINT NOT NULL DEFAULT 0,
+    answering_since BIGINT NOT NULL DEFAULT 0
 );
 CREATE INDEX eks_members_by_cluster ON eks_members (cluster_id);
+
+CREATE TABLE eks_recoveries (
+    cluster_id   TEXT NOT NULL REFERENCES eks_clusters (id) ON DELETE CASCADE,
+    serial       BIGINT NOT NULL,
+    snapshot_id  TEXT NOT NULL,
+    assumed_dead TEXT NOT NULL,
+    begun_at     BIGINT NOT NULL,
+    stage        TEXT NOT NULL,
+    attempts     BIGINT NOT NULL,
+    problem      TEXT NOT NULL,
+    PRIMARY KEY (cluster_id, serial)
+);
 
 CREATE TABLE eks_upgrades (
     cluster_id TEXT PRIMARY KEY REFERENCES eks_clusters (id) ON DELETE CASCADE,
     version    TEXT NOT NULL,
-    ordered    BOOLEAN NOT NULL,
     deadline   BIGINT NOT NULL,
     failure    TEXT NOT NULL
 );

@@ -57,6 +57,7 @@ type Cluster struct {
 	CreatedAt  time.Time `db:"created_at"`
 
 	Version            string             `db:"version"`
+	Members            int                `db:"members"` // how many the control plane should have; fixed at its creation
 	RoleARN            string             `db:"role_arn"`
 	VPCID              string             `db:"vpc_id"`
 	SubnetIDs          []string           `db:"subnet_ids"`
@@ -97,6 +98,9 @@ func ARN(scope api.Scope, name string) string { return scope.ARN("eks", "cluster
 
 // Serving reports whether the cluster takes calls for what lives in it.
 func (c Cluster) Serving() bool { return c.Status == Active || c.Status == Updating }
+
+// Replicated reports whether the control plane has several members.
+func (c Cluster) Replicated() bool { return c.Members > 1 }
 
 // RequireServing refuses a change to what lives in a cluster that is not Serving.
 func (c Cluster) RequireServing() error {

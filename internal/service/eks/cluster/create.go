@@ -121,7 +121,7 @@ func (s *Service) create(c *api.Call, in CreateInput) (Cluster, error) {
 	id := strings.ToUpper(api.RandomHex(32))
 	cl := Cluster{
 		ID: id, Scope: c.Scope, Name: in.Name, Status: Creating, Generation: 1, CreatedAt: c.Now,
-		Version: in.version(), RoleARN: in.RoleARN, Issuer: s.config.IssuerBase + "/id/" + id,
+		Version: in.version(), Members: max(s.config.Members, 1), RoleARN: in.RoleARN, Issuer: s.config.IssuerBase + "/id/" + id,
 		VPCID: vpc.ID, SubnetIDs: vpcConfig.SubnetIDs, SecurityGroupIDs: vpcConfig.SecurityGroupIDs,
 		PublicEndpoint: true, PublicCIDRs: []netip.Prefix{everywhere}, AuthenticationMode: in.mode(),
 		SelfManagedAddons: onByDefault(in.BootstrapSelfManagedAddons), SupportType: "EXTENDED", ScalingTier: "standard",

@@ -36,7 +36,7 @@ func (s *Service) updateNetwork(c *api.Call, old, cl Cluster) error {
 	if err != nil {
 		return err
 	}
-	for _, m := range all {
+	for _, m := range where(all, func(m Member) bool { return m.InterfaceID != "" }) {
 		if err := s.config.Network.SetManagedInterfaceGroups(c, m.InterfaceID, cl.memberGroups()); err != nil {
 			return restateRead(err)
 		}

@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
@@ -12,6 +14,8 @@ const (
 	creationTime = 15 * time.Minute
 	// maxExits is how often a program may die before a new cluster is given up.
 	maxExits = 3
+	// electionTime is how long all members may be silent before that is an issue.
+	electionTime = 3 * time.Second
 )
 
 // The health issue codes that Slipway reports.
@@ -64,10 +68,8 @@ func nextStep(seen observation, deadline, now time.Time) step {
 	if seen.healthy() {
 		return step{kind: activate}
 	}
-	for _, p := range seen.programs {
-		if p.Exits >= maxExits {
-			return step{fail, issue{issueInternal, seen.diagnosis()}}
-		}
+	if seen.crashing() {
+		return step{fail, issue{issueInternal, seen.diagnosis()}}
 	}
 	if deadline.IsZero() {
 		return step{kind: startDeadline}
@@ -102,12 +104,52 @@ func (o observation) healthy() bool {
 	return o.machine.Phase == fleet.Running && o.notReady == nil && o.forward.Port != 0 && o.forward.Problem == ""
 }
 
-// health is the issue to show on a cluster that has been ACTIVE.
 func (o observation) health() issue {
 	if o.healthy() {
 		return issue{}
 	}
 	return issue{issueUnreachable, o.diagnosis()}
+}
+
+// slowestFounder is what a creation waits for, or fails by. A lost member is passed over while the others are a quorum: it is replaced later.
+func (p plane) slowestFounder() observation {
+	left := slices.DeleteFunc(slices.Clone(p.members), func(s sighting) bool { return s.gone })
+	if len(left) <= len(p.members)/2 {
+		return observation{member: p.members[0].ID, machine: fleet.Status{Phase: fleet.Failed, Problem: "most of the control plane was lost before it was ready"}}
+	}
+	for _, behind := range []func(observation) bool{
+		func(o observation) bool { return o.machine.Phase == fleet.Failed },
+		func(o observation) bool { return o.machine.Phase != fleet.Running },
+		func(o observation) bool { return !o.healthy() && o.crashing() },
+		func(o observation) bool { return o.notReady != nil },
+		func(o observation) bool { return !o.healthy() },
+	} {
+		if i := slices.IndexFunc(left, func(s sighting) bool { return behind(s.seen) }); i >= 0 {
+			return left[i].seen
+		}
+	}
+	return left[0].seen
+}
+
+// health is the issue to show on a cluster that has been ACTIVE. As on AWS, one member's trouble is none while others serve.
+func (p plane) health(cl Cluster, now time.Time) issue {
+	first := p.members[0].seen
+	if !cl.Replicated() || first.forward.Problem != "" {
+		return first.health()
+	}
+	var causes []string
+	for _, s := range p.members {
+		if s.answers || now.Sub(s.FailingSince) < electionTime {
+			return issue{}
+		}
+		causes = append(causes, strings.TrimSuffix(s.seen.diagnosis(), ".")+".")
+	}
+	return issue{issueUnreachable, fmt.Sprintf("No member answers, so etcd may have lost its quorum. %s If the members cannot be brought back, "+
+		"run `slipway cluster reform %s` or `slipway snapshot restore %[2]s`.", strings.Join(causes, " "), cl.Name)}
+}
+
+func (o observation) crashing() bool {
+	return slices.ContainsFunc(o.programs, func(p fleet.ProgramStatus) bool { return p.Exits >= maxExits })
 }
 
 // diagnosis names the deepest cause. Programs come in the order in which they need each other,

@@ -1,11 +1,13 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
 	"net/netip"
 	"strconv"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -30,27 +32,46 @@ type reconciler struct {
 	Config
 	executor *executor.Executor
 	began    time.Time // by the service clock
+	// watchedSince is the same moment in real time.
+	watchedSince time.Time
+	probes       probes
 	// bootstrapped only spares repeats; after a restart the bootstrap simply runs again.
 	bootstrapped bool
 }
 
 // Task drives a cluster from its creation to the end of its deletion.
 func (s *Service) Task(ctx context.Context, e *executor.Executor) {
-	r := &reconciler{Config: s.config, executor: e, began: s.config.Calls.Now()}
-	reconcile.New(reconcile.Config{
-		Name: "cluster", DB: e.DB, Log: e.Log, Reconcile: r.reconcile,
-		Keys:          func(*store.Tx) ([]string, error) { return []string{e.ClusterID}, nil },
-		Subscriptions: []reconcile.Subscription{{Topic: Changed, Key: e.ClusterID}, {Topic: fleet.OwnerReported, Key: e.ClusterID}},
-	}).Run(ctx)
+	r := &reconciler{Config: s.config, executor: e, began: s.config.Calls.Now(), watchedSince: time.Now()}
+	defer r.probes.keep(func(string) bool { return false })
+	var loops sync.WaitGroup
+	defer loops.Wait()
+	run := func(name string, step func(context.Context, string) (time.Duration, error), topics ...store.Topic) {
+		config := reconcile.Config{
+			Name: name, DB: e.DB, Log: e.Log, Reconcile: step,
+			Keys: func(*store.Tx) ([]string, error) { return []string{e.ClusterID}, nil },
+		}
+		for _, topic := range topics {
+			config.Subscriptions = append(config.Subscriptions, reconcile.Subscription{Topic: topic, Key: e.ClusterID})
+		}
+		loops.Go(func() { reconcile.New(config).Run(ctx) })
+	}
+	run("cluster", r.reconcile, Changed, fleet.OwnerReported)
+	run("kubernetes-endpoints", r.advertise, Changed)
+	run("snapshots", r.keepSnapshots, Changed, fleet.OwnerReported, fleet.SnapshotChanged)
 }
 
 func (r *reconciler) reconcile(ctx context.Context, id string) (time.Duration, error) {
 	var cl Cluster
 	var all []Member
+	var recovery *Recovery
 	err := r.executor.DB.Read(ctx, func(tx *store.Tx) (err error) {
-		if cl, err = Get(tx, id); err == nil {
-			all, err = Members(tx, id)
+		if cl, err = Get(tx, id); err != nil {
+			return err
 		}
+		if all, err = Members(tx, id); err != nil {
+			return err
+		}
+		recovery, err = runningRecovery(tx, id)
 		return err
 	})
 	switch {
@@ -60,15 +81,46 @@ func (r *reconciler) reconcile(ctx context.Context, id string) (time.Duration, e
 		return 0, err
 	case cl.Status == Deleting:
 		return r.tearDown(ctx, cl)
+	case recovery != nil:
+		return r.recover(ctx, cl, *recovery)
 	case len(all) == 0:
-		return 0, r.addMember(ctx, cl)
-	case cl.Status == Creating:
-		return r.create(ctx, cl, all[0])
-	case cl.Status == Updating:
-		return r.followUpdate(ctx, cl, all[0])
-	default:
-		return r.watchHealth(ctx, cl, all[0])
+		return 0, r.found(ctx, cl)
 	}
+	p, err := r.look(ctx, cl)
+	if err != nil {
+		return 0, err
+	}
+	if cl.Status == Creating {
+		return r.create(ctx, cl, p)
+	}
+	return r.serve(ctx, cl, p)
+}
+
+// serve looks after a cluster that has been ACTIVE. Repair goes on during an update.
+func (r *reconciler) serve(ctx context.Context, cl Cluster, p plane) (time.Duration, error) {
+	stepped, obstacle, err := r.tend(ctx, cl, &p)
+	if err != nil || stepped {
+		return 0, err
+	}
+	// A lone member is expected to be away during an update.
+	if cl.Status == Active || cl.Replicated() {
+		if err := r.showHealth(ctx, cl, cmp.Or(p.health(cl, time.Now()), obstacle)); err != nil {
+			return 0, err
+		}
+	}
+	switch {
+	case cl.Status == Updating:
+		return r.followUpdate(ctx, cl, p)
+	case !p.whole(cl):
+		return unhealthyPoll, nil
+	case p.locked == issue{}:
+		// A control plane that is in trouble is not also restarted.
+		err = r.rotateKey(ctx, cl)
+	}
+	if cl.Replicated() {
+		return memberPoll, err
+	}
+	return healthyPoll, err
 }
 
 // report changes the cluster's row, unless its intent has changed since seen was read.
@@ -105,33 +157,10 @@ func (r *reconciler) reportIssue(ctx context.Context, seen Cluster, current issu
 	})
 }
 
-func (r *reconciler) observe(ctx context.Context, m Member) (observation, error) {
-	seen := observation{member: m.ID}
-	err := r.executor.DB.Read(ctx, func(tx *store.Tx) (err error) {
-		if seen.machine, err = fleet.GetStatus(tx, m.ID); err == nil {
-			seen.forward, err = fleet.GetForward(tx, m.ClusterID)
-		}
-		return err
-	})
-	if err != nil || seen.machine.Phase != fleet.Running {
-		return seen, err
-	}
-	if seen.notReady = controlplane.Ready(ctx, r.executor.Kube); ctx.Err() != nil {
-		return seen, ctx.Err()
-	}
-	if seen.programs, err = r.Hosts.Programs(ctx, m.ID); err != nil {
-		seen.notReady = errors.Join(seen.notReady, err)
-	}
-	return seen, nil
-}
-
-func (r *reconciler) create(ctx context.Context, cl Cluster, m Member) (time.Duration, error) {
-	seen, err := r.observe(ctx, m)
-	if err != nil {
-		return 0, err
-	}
+func (r *reconciler) create(ctx context.Context, cl Cluster, p plane) (time.Duration, error) {
+	seen := p.slowestFounder()
 	if seen.machine.Phase == fleet.Running && seen.notReady == nil {
-		seen.notReady = r.bootstrap(ctx, cl, m)
+		seen.notReady = r.bootstrap(ctx, cl, p)
 	}
 	cl.Deadline = binding(cl.Deadline, r.began)
 	switch next := nextStep(seen, cl.Deadline, r.Calls.Now()); next.kind {
@@ -160,10 +189,14 @@ func (r *reconciler) create(ctx context.Context, cl Cluster, m Member) (time.Dur
 	return pollWhileStarting(cl.Deadline, r.Calls.Now()), nil
 }
 
-func (r *reconciler) bootstrap(ctx context.Context, cl Cluster, m Member) error {
+func (r *reconciler) bootstrap(ctx context.Context, cl Cluster, p plane) error {
 	if !r.bootstrapped {
+		var addresses []netip.Addr
+		for _, m := range p.members {
+			addresses = append(addresses, m.Address)
+		}
 		var group errgroup.Group
-		group.Go(func() error { return controlplane.Bootstrap(ctx, r.executor.Kube, []netip.Addr{m.Address}) })
+		group.Go(func() error { return controlplane.Bootstrap(ctx, r.executor.Kube, addresses) })
 		for _, h := range r.Hooks {
 			if h.Bootstrap != nil {
 				group.Go(func() error { return h.Bootstrap(ctx, r.executor, cl) })
@@ -184,7 +217,7 @@ func giveUp(tx *store.Tx, cl *Cluster, why issue) error {
 	return err
 }
 
-// finishUpdate ends an update of settings. Those are rows, so they have held since their commit.
+// finishUpdate ends an update of settings. Those that no member needs have held since their commit.
 func (r *reconciler) finishUpdate(ctx context.Context, cl Cluster) error {
 	return r.report(ctx, cl, func(tx *store.Tx, cl *Cluster) error {
 		cl.Status = Active
@@ -199,25 +232,13 @@ func (r *reconciler) finishUpdate(ctx context.Context, cl Cluster) error {
 	})
 }
 
-func (r *reconciler) watchHealth(ctx context.Context, cl Cluster, m Member) (time.Duration, error) {
-	seen, err := r.observe(ctx, m)
-	if err != nil {
-		return 0, err
-	}
-	again := unhealthyPoll
-	if seen.healthy() {
-		again = healthyPoll
-		// A control plane that is in trouble is not also restarted.
-		if err := r.rotateKey(ctx, cl, m); err != nil {
-			return 0, err
-		}
-	}
+func (r *reconciler) showHealth(ctx context.Context, cl Cluster, health issue) error {
 	// A changed message alone is not announced, or an outage would be probed without a pause.
-	if health := seen.health(); health.code == cl.IssueCode && health.message != cl.IssueMessage {
-		return again, r.write(ctx, cl, func(tx *store.Tx, cl Cluster) error {
+	if health.code == cl.IssueCode && health.message != cl.IssueMessage {
+		return r.write(ctx, cl, func(tx *store.Tx, cl Cluster) error {
 			cl.IssueMessage = health.message
 			return clusters.Update(tx, cl)
 		})
 	}
-	return again, r.reportIssue(ctx, cl, seen.health())
+	return r.reportIssue(ctx, cl, health)
 }

@@ -3,9 +3,9 @@ package cluster
 import (
 	"context"
 	"crypto/x509"
+	"errors"
 	"time"
 
-	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/kube/controlplane"
 	"github.com/slipway-k8s/slipway/internal/kube/pki"
 	"github.com/slipway-k8s/slipway/internal/store"
@@ -51,31 +51,32 @@ func PublishedKeys(tx *store.Tx, clusterID string, now time.Time) ([][]byte, err
 		WHERE cluster_id = $1 AND (replaced_at = 0 OR replaced_at > $2) ORDER BY serial DESC`, clusterID, now.Add(-keyAfterlife))
 }
 
-// rotateKey replaces a signing key whose term is over. The member's new spec restarts its API server.
-func (r *reconciler) rotateKey(ctx context.Context, cl Cluster, m Member) error {
-	old, err := store.Load(ctx, r.executor.DB, func(tx *store.Tx) (signingKey, error) {
-		return signingKeys.One(tx, "WHERE cluster_id = $1 AND replaced_at = 0", cl.ID)
+// keysInUse returns the private keys, with the one that signs first: the oldest that is not replaced.
+func keysInUse(tx *store.Tx, clusterID string) ([][]byte, error) {
+	return store.Values[[]byte](tx, "SELECT private_key FROM eks_signing_keys WHERE cluster_id = $1 ORDER BY replaced_at, serial", clusterID)
+}
+
+// rotateKey replaces a signing key whose term is over. It is called only while every member has the wanted spec.
+// With several members it takes two rolls, as none may sign with a key that another cannot yet verify.
+func (r *reconciler) rotateKey(ctx context.Context, cl Cluster) error {
+	keys, err := store.Load(ctx, r.executor.DB, func(tx *store.Tx) ([]signingKey, error) {
+		return signingKeys.All(tx, "WHERE cluster_id = $1 AND replaced_at = 0 ORDER BY serial", cl.ID)
 	})
 	now := r.Calls.Now()
-	if err != nil || now.Before(old.CreatedAt.Add(keyTerm)) {
+	if err != nil || len(keys) == 0 || now.Before(keys[0].CreatedAt.Add(keyTerm)) {
 		return err
 	}
-	next, err := newSigningKey(cl.ID, old.Serial+1, now)
-	if err != nil {
-		return err
+	old := keys[0]
+	if len(keys) > 1 || !cl.Replicated() {
+		old.ReplacedAt = time.Now()
 	}
-	old.ReplacedAt = time.Now()
-	return r.write(ctx, cl, func(tx *store.Tx, cl Cluster) error {
-		if err := signingKeys.Update(tx, old); err != nil {
+	next := keys[len(keys)-1]
+	if len(keys) == 1 {
+		if next, err = newSigningKey(cl.ID, old.Serial+1, now); err != nil {
 			return err
 		}
-		if err := signingKeys.Insert(tx, next); err != nil {
-			return err
-		}
-		spec, err := r.memberSpec(tx, cl, m)
-		if err != nil {
-			return err
-		}
-		return fleet.SetSpec(tx, m.ID, spec)
+	}
+	return r.report(ctx, cl, func(tx *store.Tx, _ *Cluster) error {
+		return errors.Join(signingKeys.Update(tx, old), signingKeys.Put(tx, next))
 	})
 }

@@ -1,10 +1,14 @@
 package cluster
 
 import (
+	"context"
+	"net/netip"
+
 	"github.com/aws/aws-sdk-go-v2/service/eks/schemas"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/fleet"
+	"github.com/slipway-k8s/slipway/internal/kube/client"
 	"github.com/slipway-k8s/slipway/internal/pinned"
 	"github.com/slipway-k8s/slipway/internal/service/ec2"
 	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
@@ -31,6 +35,11 @@ type Sessions interface {
 	EndSession(tx *store.Tx, accessKeyID string) error
 }
 
+// Clients connects to single members. The caller disconnects each client.
+type Clients interface {
+	Member(ctx context.Context, clusterID string, member netip.AddrPort) (kube *client.Client, disconnect func(), err error)
+}
+
 // Config is what the Service is made from.
 type Config struct {
 	Calls    api.Calls
@@ -38,7 +47,12 @@ type Config struct {
 	Sessions Sessions
 	Keys     Keys
 	Hosts    fleet.Hosts
+	Clients  Clients
 	Hooks    []Hooks
+
+	// Members is how many members a new cluster's control plane gets: 1, for which 0 also stands, or 3.
+	Members   int
+	Snapshots Schedule
 
 	// PublicHost is the name or address in every cluster's endpoint.
 	PublicHost string

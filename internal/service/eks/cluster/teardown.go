@@ -73,17 +73,17 @@ func stuckMachine(tx *store.Tx, machines []fleet.Machine) (issue, error) {
 
 func (r *reconciler) remove(tx *store.Tx, cl Cluster) error {
 	c := r.Calls.AsService(tx, eksapi.ServicePrincipal, cl.Scope)
-	all, err := Members(tx, cl.ID)
+	all, err := allMembers(tx, cl.ID)
 	if err != nil {
 		return err
 	}
 	for _, m := range all {
-		if err := r.Network.DeleteManagedInterface(c, m.InterfaceID); err != nil {
+		if err := r.release(tx, cl, m); err != nil {
 			return err
 		}
-		if err := members.Delete(tx, m.ID); err != nil {
-			return err
-		}
+	}
+	if err := errors.Join(fleet.RemoveOrdersOf(tx, cl.ID), fleet.RemoveSnapshotsOf(tx, cl.ID)); err != nil {
+		return err
 	}
 	if err := r.Network.DeleteManagedGroup(c, cl.ClusterGroupID); err != nil {
 		return err

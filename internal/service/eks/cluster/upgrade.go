@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
-	"github.com/slipway-k8s/slipway/internal/fleet"
+	"github.com/slipway-k8s/slipway/internal/kube/controlplane/repair"
 	"github.com/slipway-k8s/slipway/internal/pinned"
 	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
 	"github.com/slipway-k8s/slipway/internal/store"
@@ -20,9 +20,8 @@ const versionUpdate = "VersionUpdate"
 type upgrade struct {
 	ClusterID string    `db:"cluster_id"`
 	Version   string    `db:"version"`
-	Ordered   bool      `db:"ordered"`  // the member has been told
-	Deadline  time.Time `db:"deadline"` // zero until the member has started again
-	Failure   string    `db:"failure"`  // set while the member returns to the old version
+	Deadline  time.Time `db:"deadline"` // of the member that is changing; zero until it has started again
+	Failure   string    `db:"failure"`  // set while the members return to the old version
 }
 
 var upgrades = store.NewTable[upgrade]("eks_upgrades", "cluster_id")
@@ -82,71 +81,66 @@ func checkOneMinor(from, to string) error {
 }
 
 // next judges a member that has been told to change its version. It returns the row as it should be,
-// and whether the upgrade is over. A member that cannot return to the old version becomes a health issue.
-func (u upgrade) next(seen observation, now time.Time) (_ upgrade, over bool) {
+// and whether to give up: a member that cannot return to the old version becomes a health issue.
+func (u upgrade) next(seen observation, now time.Time) (_ upgrade, hopeless bool) {
 	switch next := nextStep(seen, u.Deadline, now); {
 	case next.kind == startDeadline:
 		u.Deadline = now.Add(creationTime)
 	case next.kind == stopDeadline:
 		u.Deadline = time.Time{}
 	case next.kind == fail && u.Failure == "":
-		u.Failure, u.Ordered, u.Deadline = next.issue.message, false, time.Time{}
-	case next.kind != wait:
+		u.Failure, u.Deadline = next.issue.message, time.Time{}
+	case next.kind == fail:
 		return u, true
 	}
 	return u, false
 }
 
-// followUpdate drives the running update, which takes steps only if it is an upgrade.
-func (r *reconciler) followUpdate(ctx context.Context, cl Cluster, m Member) (time.Duration, error) {
+// wantedVersion is the upgrade's for as long as that goes well.
+func wantedVersion(tx *store.Tx, cl Cluster) (string, error) {
+	u, err := upgrades.Get(tx, cl.ID)
+	if errors.Is(err, store.ErrNotFound) || u.Failure != "" {
+		return cl.Version, nil
+	}
+	return u.Version, err
+}
+
+// followUpdate ends the running update once the members have whatever spec it asks for.
+func (r *reconciler) followUpdate(ctx context.Context, cl Cluster, p plane) (time.Duration, error) {
 	u, err := store.Load(ctx, r.executor.DB, func(tx *store.Tx) (upgrade, error) { return upgrades.Get(tx, cl.ID) })
 	switch {
-	case errors.Is(err, store.ErrNotFound):
+	case errors.Is(err, store.ErrNotFound) && p.current():
 		return 0, r.finishUpdate(ctx, cl)
+	case errors.Is(err, store.ErrNotFound):
+		return memberPoll, nil
 	case err != nil:
 		return 0, err
-	case !u.Ordered:
-		return 0, r.report(ctx, cl, func(tx *store.Tx, cl *Cluster) error { return r.orderVersion(tx, *cl, m, u) })
+	case p.locked != issue{}:
+		return memberPoll, nil // nobody can tell which members are outdated
+	case p.current():
+		return 0, r.report(ctx, cl, u.finish)
 	}
-	// Until the host has acted on the order, what answers is the boot before it.
-	if acted, err := store.Load(ctx, r.executor.DB, m.hostHasActed); err != nil || !acted {
-		return 0, err
-	}
-	seen, err := r.observe(ctx, m)
-	if err != nil {
-		return 0, err
-	}
+	return r.followUpgrade(ctx, cl, p, u)
+}
+
+// followUpgrade watches the member that is changing its version. Its host fetches the components while the old programs still serve.
+func (r *reconciler) followUpgrade(ctx context.Context, cl Cluster, p plane, u upgrade) (time.Duration, error) {
 	u.Deadline = binding(u.Deadline, r.began)
-	switch next, over := u.next(seen, r.Calls.Now()); {
-	case over:
+	next, hopeless := u, false
+	if i := slices.IndexFunc(p.members, func(s sighting) bool { return s.Roll == repair.Told && s.acted && !s.outdated && !s.gone }); i >= 0 {
+		next, hopeless = u.next(p.members[i].seen, r.Calls.Now())
+	} else {
+		next.Deadline = time.Time{}
+	}
+	switch {
+	case hopeless:
 		return 0, r.report(ctx, cl, u.finish)
 	case next != u:
 		return 0, r.report(ctx, cl, func(tx *store.Tx, _ *Cluster) error { return upgrades.Update(tx, next) })
 	case u.Deadline.IsZero():
-		return 0, nil // the host's report wakes it
+		return memberPoll, nil
 	}
 	return pollWhileStarting(u.Deadline, r.Calls.Now()), nil
-}
-
-func (m Member) hostHasActed(tx *store.Tx) (bool, error) {
-	machine, err := fleet.GetMachine(tx, m.ID)
-	if err != nil {
-		return false, err
-	}
-	status, err := fleet.GetStatus(tx, m.ID)
-	return status.Generation == machine.Generation, err
-}
-
-// orderVersion changes the member's spec. Its host fetches the components while the old programs still serve.
-func (r *reconciler) orderVersion(tx *store.Tx, cl Cluster, m Member, u upgrade) error {
-	if u.Ordered = true; u.Failure == "" {
-		cl.Version = u.Version
-	}
-	spec, err := r.memberSpec(tx, cl, m)
-	if err != nil {
-		return err
-	}
-	return errors.Join(fleet.SetSpec(tx, m.ID, spec), upgrades.Update(tx, u))
 }
 
 func (u upgrade) finish(tx *store.Tx, cl *Cluster) error {

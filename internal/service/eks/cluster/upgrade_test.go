@@ -9,7 +9,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/fleet"
 )
 
-func TestUpgradeEndsOnlyOnceAVersionServes(t *testing.T) {
+func TestUpgradeTurnsBackAndThenGivesUp(t *testing.T) {
 	now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	running := fleet.Status{Phase: fleet.Running}
 	var (
@@ -19,29 +19,29 @@ func TestUpgradeEndsOnlyOnceAVersionServes(t *testing.T) {
 		serving  = observation{machine: running, forward: fleet.Forward{Port: 1}}
 		crashing = observation{machine: running, notReady: errors.New("refused"), programs: []fleet.ProgramStatus{{Exits: maxExits, LastLine: "unknown flag"}}}
 
-		ordered   = upgrade{Ordered: true}
-		late      = upgrade{Ordered: true, Deadline: now.Add(-time.Second)}
-		returning = upgrade{Ordered: true, Failure: "why"}
+		ordered   = upgrade{}
+		late      = upgrade{Deadline: now.Add(-time.Second)}
+		returning = upgrade{Failure: "why"}
 	)
 	for name, test := range map[string]struct {
-		from             upgrade
-		seen             observation
-		over, timed, ask bool
-		failure          string
+		from        upgrade
+		seen        observation
+		over, timed bool
+		failure     string
 	}{
 		"a long fetch has no deadline": {from: ordered, seen: fetching},
 		"nor has a second fetch":       {from: late, seen: fetching},
 		"a start has":                  {from: ordered, seen: starting, timed: true},
-		"success":                      {from: ordered, seen: serving, over: true},
-		"a failed fetch":               {from: ordered, seen: unbuilt, ask: true, failure: "checksum mismatch"},
-		"a crash loop":                 {from: late, seen: crashing, ask: true, failure: "unknown flag"},
-		"no answer in time":            {from: late, seen: starting, ask: true, failure: "not ready within"},
+		"success":                      {from: ordered, seen: serving},
+		"a failed fetch":               {from: ordered, seen: unbuilt, failure: "checksum mismatch"},
+		"a crash loop":                 {from: late, seen: crashing, failure: "unknown flag"},
+		"no answer in time":            {from: late, seen: starting, failure: "not ready within"},
 		"the old version starting":     {from: returning, seen: starting, timed: true, failure: "why"},
-		"the old version back":         {from: returning, seen: serving, over: true, failure: "why"},
+		"the old version back":         {from: returning, seen: serving, failure: "why"},
 		"the old version broken too":   {from: returning, seen: crashing, over: true, failure: "why"},
 	} {
 		got, over := test.from.next(test.seen, now)
-		if over != test.over || got.Deadline.IsZero() == test.timed || got.Ordered == test.ask ||
+		if over != test.over || got.Deadline.IsZero() == test.timed ||
 			!strings.Contains(got.Failure, test.failure) || (got.Failure == "") != (test.failure == "") {
 			t.Errorf("%s: got %+v, over: %t", name, got, over)
 		}

@@ -30,6 +30,8 @@ type Clients struct {
 
 	mu        sync.Mutex
 	observers map[string]observer
+
+	links sync.Map // its keys are the open connections, each a *link
 }
 
 type observer struct {
@@ -53,7 +55,7 @@ func (c *Clients) Observer(ctx context.Context, id string) (*client.Client, erro
 	if err != nil {
 		return nil, err
 	}
-	kube, disconnect, err := c.connect(id, target, ObserverEpoch, time.Time{})
+	kube, disconnect, err := c.connect(target, ObserverEpoch, time.Time{}, c.anyMember(id))
 	if err == nil {
 		c.observers[id] = observer{kube, disconnect}
 	}
@@ -73,13 +75,13 @@ func (c *Clients) target(ctx context.Context, id string) (Target, error) {
 	return store.Load(ctx, c.db, func(tx *store.Tx) (Target, error) { return c.clusters.Target(tx, id) })
 }
 
-func (c *Clients) connect(id string, target Target, epoch int64, notBefore time.Time) (*client.Client, func(), error) {
+func (c *Clients) connect(target Target, epoch int64, notBefore time.Time, dial dialer) (*client.Client, func(), error) {
 	roots := x509.NewCertPool()
 	if !roots.AppendCertsFromPEM(target.CA) {
 		return nil, nil, errors.New("the cluster's stored CA certificate does not parse")
 	}
 	transport := &http.Transport{
-		DialContext:         func(ctx context.Context, _, _ string) (net.Conn, error) { return c.dial(ctx, id) },
+		DialContext:         func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) },
 		TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
 		TLSHandshakeTimeout: 5 * time.Second,
 		ForceAttemptHTTP2:   true,
@@ -93,24 +95,6 @@ func (c *Clients) connect(id string, target Target, epoch int64, notBefore time.
 		Transport: fence{transport, notBefore},
 	})
 	return kube, transport.CloseIdleConnections, err
-}
-
-func (c *Clients) dial(ctx context.Context, id string) (net.Conn, error) {
-	target, err := c.target(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	err = errors.New("the cluster has no control-plane member")
-	for _, member := range target.Members {
-		attempt, cancel := context.WithTimeout(ctx, 2*time.Second)
-		var conn net.Conn
-		conn, err = c.hosts.Dial(attempt, target.Network, member)
-		cancel()
-		if err == nil {
-			return conn, nil
-		}
-	}
-	return nil, err
 }
 
 // fence bounds how late a write can take effect.

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/reconcile"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
@@ -24,6 +25,7 @@ const (
 type Target struct {
 	Network string
 	Members []netip.AddrPort
+	Health  fleet.Health
 	CA      []byte // PEM
 	Secret  []byte // signs the tokens of Slipway's own users in this cluster
 	Serving bool   // whether the cluster has become ACTIVE and is neither FAILED nor DELETING
@@ -93,6 +95,7 @@ func (m *Manager) reconcile(ctx context.Context, id string) (time.Duration, erro
 	if err != nil && !gone {
 		return 0, err
 	}
+	m.config.Clients.follow(id, target)
 	entry, _ := m.running.Load(id)
 	r, _ := entry.(*run)
 	if r != nil && (gone || r.ctx.Err() != nil || m.superseded(ctx, r)) {
@@ -136,7 +139,7 @@ func (m *Manager) start(ctx context.Context, id string, target Target) (*run, er
 	if !clean {
 		notBefore = time.Now().Add(WriteTimeout)
 	}
-	kube, disconnect, err := m.config.Clients.connect(id, target, lease.Epoch, notBefore)
+	kube, disconnect, err := m.config.Clients.connect(target, lease.Epoch, notBefore, m.config.Clients.anyMember(id))
 	if err != nil {
 		return nil, err
 	}

@@ -81,11 +81,8 @@ func (b Booter) worker(tx *store.Tx, cl cluster.Cluster, at placement) (worker.C
 	if host.Name != "" {
 		b.Host = worker.Size{MilliCPU: host.MilliCPU, MemoryMiB: host.MemoryMiB}
 	}
-	members, err := cluster.Members(tx, cl.ID)
-	target := worker.Cluster{Name: cl.Name, Region: cl.Scope.Region, Host: cl.InternalHost(), CA: cl.CACertificate, DNS: cl.DNSAddress()}
-	for _, m := range members {
-		target.Members = append(target.Members, m.Address)
-	}
+	members, err := cluster.FixedAddresses(tx, cl)
+	target := worker.Cluster{Name: cl.Name, Region: cl.Scope.Region, Host: cl.InternalHost(), Members: members, CA: cl.CACertificate, DNS: cl.DNSAddress()}
 	return worker.Config{
 		Cluster: target, Host: b.Host, Trust: b.Trust, RegistryHosts: b.RegistryHosts,
 		NodeName: at.name, Address: at.address, PodAddresses: at.podAddresses,

@@ -1,0 +1,198 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/slipway-k8s/slipway/internal/fleet"
+	"github.com/slipway-k8s/slipway/internal/kube/controlplane"
+	"github.com/slipway-k8s/slipway/internal/kube/controlplane/repair"
+	"github.com/slipway-k8s/slipway/internal/store"
+)
+
+const (
+	recoveryPoll = 200 * time.Millisecond
+	maxAttempts  = 3
+	// revisionsPerLife keeps apart the revisions before and after each recovery. Bumping by a fixed
+	// amount would repeat revisions that clients have seen when one snapshot is restored twice.
+	revisionsPerLife = 10_000_000_000
+)
+
+// recover takes a recovery one step further. The old members' disks stay until a new member serves.
+func (r *reconciler) recover(ctx context.Context, cl Cluster, rec Recovery) (time.Duration, error) {
+	p, err := r.look(ctx, cl)
+	if err != nil {
+		return 0, err
+	}
+	next := rec
+	err = r.write(ctx, cl, func(tx *store.Tx, cl Cluster) error {
+		next = rec
+		next.Problem = ""
+		err := tx.Savepoint(func() error { return r.advance(tx, cl, &next, p) })
+		if why, refused := obstacleOf(err); refused {
+			next = rec
+			next.Problem = why.message
+		} else if err != nil {
+			return err
+		}
+		if next.Stage != rec.Stage {
+			next.Attempts = 0
+			tx.Notify(Changed, cl.ID)
+		} else if next.Attempts == rec.Attempts && next.Problem == rec.Problem {
+			return nil
+		}
+		return recoveries.Update(tx, next)
+	})
+	if next.Problem != "" {
+		return 10 * recoveryPoll, err
+	}
+	return recoveryPoll, err
+}
+
+func (r *reconciler) advance(tx *store.Tx, cl Cluster, rec *Recovery, p plane) error {
+	orders, err := fleet.OrdersOf(tx, cl.ID)
+	if err != nil {
+		return err
+	}
+	var failure string
+	for _, o := range orders {
+		over, problem := repair.Outcome(o, r.watchedSince, time.Now())
+		if !over {
+			return nil
+		}
+		failure = cmp.Or(failure, problem)
+	}
+	switch {
+	case rec.Stage == Fencing:
+		return r.awaitFence(tx, cl, rec)
+	case rec.Stage == Salvaging:
+		return r.salvage(tx, cl, rec, failure)
+	case len(p.members) == 0:
+		return r.launchSeed(tx, cl)
+	}
+	return r.seed(tx, cl, rec, p.members[0], len(orders) > 0 && failure == "", failure)
+}
+
+// awaitFence goes on once each old member's host has reported it stopped, or is assumed dead.
+func (*reconciler) awaitFence(tx *store.Tx, cl Cluster, rec *Recovery) error {
+	if hosts, err := fleet.UnprovenHosts(tx, cl.ID); err != nil || len(hosts) > 0 {
+		rec.Problem = unproven(hosts)
+		return err
+	}
+	all, err := allMembers(tx, cl.ID)
+	if err != nil {
+		return err
+	}
+	for _, m := range all {
+		s, exists, err := readSighting(tx, m)
+		if err != nil || exists && !s.stopped() && s.seen.machine.Phase != fleet.Lost {
+			if s.acted && s.seen.machine.Problem != "" {
+				rec.Problem = fmt.Sprintf("member %s cannot be stopped: %s", m.ID, s.seen.machine.Problem)
+			}
+			return err
+		}
+	}
+	if rec.Stage = Seeding; rec.SnapshotID == "" {
+		rec.Stage = Salvaging
+	}
+	return nil
+}
+
+func (s sighting) stopped() bool { return s.acted && s.seen.machine.Phase == fleet.Stopped }
+
+// salvage makes a snapshot of each survivor's disk, and chooses the one with the highest revision.
+// It leaves out a disk that cannot be read only after several attempts.
+func (r *reconciler) salvage(tx *store.Tx, cl Cluster, rec *Recovery, failure string) error {
+	if rec.Attempts == 0 || failure != "" && rec.Attempts < maxAttempts {
+		rec.Attempts++
+		return errors.Join(fleet.RemoveOrdersOf(tx, cl.ID), abandonSnapshots(tx, cl.ID), r.orderSalvage(tx, cl))
+	}
+	all, err := Snapshots(tx, cl.ID)
+	if err != nil {
+		return err
+	}
+	salvaged := slices.DeleteFunc(all, func(s fleet.Snapshot) bool { return s.Reason != fleet.Salvaged || s.TakenAt.Before(rec.BegunAt) })
+	if len(salvaged) == 0 {
+		rec.Problem = "no survivor's disk can be read (" + cmp.Or(failure, "there is none") + "); `slipway snapshot restore` brings back a snapshot"
+		return nil
+	}
+	best := slices.MaxFunc(salvaged, func(a, b fleet.Snapshot) int { return cmp.Compare(a.Revision, b.Revision) })
+	rec.SnapshotID, rec.Stage = best.ID, Seeding
+	for _, s := range salvaged {
+		if s.ID != best.ID {
+			err = errors.Join(err, fleet.RemoveSnapshot(tx, s))
+		}
+	}
+	return errors.Join(err, fleet.RemoveOrdersOf(tx, cl.ID), abandonSnapshots(tx, cl.ID))
+}
+
+func (r *reconciler) orderSalvage(tx *store.Tx, cl Cluster) error {
+	all, err := Members(tx, cl.ID)
+	for _, m := range all {
+		s, _, readErr := readSighting(tx, m)
+		if err = errors.Join(err, readErr); s.stopped() {
+			snapshot := newSnapshot(cl, fleet.Salvaged, r.Calls.Now())
+			err = errors.Join(err, fleet.PutSnapshot(tx, snapshot), r.issue(tx, fleet.Order{Kind: fleet.SalvageSnapshot, MachineID: m.ID, SnapshotID: snapshot.ID}))
+		}
+	}
+	return err
+}
+
+// launchSeed starts the first member of the new control plane. Its etcd waits for its data.
+func (r *reconciler) launchSeed(tx *store.Tx, cl Cluster) error {
+	old, err := Members(tx, cl.ID)
+	if err != nil {
+		return err
+	}
+	var m Member
+	// Taking an interface over keeps a lone member's address, which its workers know, and needs no free one.
+	if i := slices.IndexFunc(old, func(m Member) bool { return m.InterfaceID != "" }); i >= 0 {
+		m = Member{ID: newMemberID(), ClusterID: cl.ID, InterfaceID: old[i].InterfaceID, Address: old[i].Address, Zone: old[i].Zone}
+		old[i].InterfaceID = ""
+		err = members.Update(tx, old[i])
+	} else {
+		m, err = r.newMember(tx, cl, nil)
+	}
+	if err != nil {
+		return err
+	}
+	m.Origin, m.Peers, m.Record = controlplane.Restored, []controlplane.Peer{m.peer()}, repair.Settled(time.Now())
+	return errors.Join(r.launch(tx, cl, m), publish(tx, cl))
+}
+
+func (r *reconciler) seed(tx *store.Tx, cl Cluster, rec *Recovery, s sighting, planted bool, failure string) error {
+	switch {
+	case s.complete():
+		rec.Stage = Recovered
+		return finishRecovery(tx, cl)
+	case s.gone || s.seen.machine.Phase == fleet.Failed || s.seen.crashing():
+		rec.Problem = s.seen.diagnosis()
+	case planted || s.seen.machine.Phase != fleet.Running:
+	case rec.Attempts >= maxAttempts:
+		rec.Problem = "the snapshot cannot be unpacked: " + failure
+	default:
+		snapshot, err := fleet.GetSnapshot(tx, rec.SnapshotID)
+		if err != nil {
+			return err
+		}
+		rec.Attempts++
+		return errors.Join(fleet.RemoveOrdersOf(tx, cl.ID), r.issue(tx, fleet.Order{
+			Kind: fleet.RestoreSnapshot, MachineID: s.ID, SnapshotID: snapshot.ID, Revision: max(rec.Serial*revisionsPerLife-snapshot.Revision, 1),
+		}))
+	}
+	return nil
+}
+
+func finishRecovery(tx *store.Tx, cl Cluster) error {
+	all, err := Members(tx, cl.ID)
+	for _, m := range withRole(all, repair.Fenced) {
+		m.Role = repair.Retired
+		err = errors.Join(err, members.Update(tx, m), fleet.SetDesire(tx, m.ID, fleet.Destroy))
+	}
+	cl.IssueCode, cl.IssueMessage = "", ""
+	return errors.Join(err, fleet.RemoveOrdersOf(tx, cl.ID), save(tx, cl))
+}
