@@ -90,6 +90,9 @@ type Member struct {
 func (m Member) Note(now time.Time) Record {
 	r := m.Record
 	if m.up() {
+		if r.Role == Learner {
+			r.Role = Voter // a learner cannot answer, so its promotion took effect, whatever was reported
+		}
 		r.FailingSince, r.AnsweringSince = time.Time{}, started(r.AnsweringSince, now)
 		if now.Sub(r.AnsweringSince) >= forgiveAfter {
 			r.Restarts = 0

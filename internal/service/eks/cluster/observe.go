@@ -35,6 +35,7 @@ type sighting struct {
 	Member
 	seen     observation
 	answers  bool
+	silent   bool // its probe ran out of time, so its connection may be dead
 	gone     bool
 	acted    bool // its host has reported on the latest wish; until then, what answers may be the boot before it
 	outdated bool
@@ -65,18 +66,22 @@ func (r *reconciler) look(ctx context.Context, cl Cluster) (plane, error) {
 	if err != nil {
 		return p, err
 	}
+	patience := memberTimeout
+	if !slices.ContainsFunc(p.members, func(s sighting) bool { return s.Serves() }) || cl.Status == Creating {
+		patience *= 2 // there is nobody to send callers to instead, and the host may just be slow
+	}
 	var asking sync.WaitGroup
 	for i := range p.members {
 		s := &p.members[i]
 		if cl.Replicated() {
-			asking.Go(func() { r.askOneOfSeveral(ctx, s) })
+			asking.Go(func() { r.askOneOfSeveral(ctx, s, patience) })
 		} else {
 			r.askOnlyMember(ctx, s)
 		}
 	}
 	asking.Wait()
 	r.probes.keep(func(id string) bool {
-		return slices.ContainsFunc(p.members, func(s sighting) bool { return s.ID == id && s.answers })
+		return slices.ContainsFunc(p.members, func(s sighting) bool { return s.ID == id && !s.silent })
 	})
 	return p, ctx.Err()
 }
@@ -135,18 +140,18 @@ func (r *reconciler) askOnlyMember(ctx context.Context, s *sighting) {
 }
 
 // askOneOfSeveral asks whatever the host reports: an old boot serves on while the next is fetched.
-func (r *reconciler) askOneOfSeveral(ctx context.Context, s *sighting) {
+func (r *reconciler) askOneOfSeveral(ctx context.Context, s *sighting, patience time.Duration) {
 	if s.gone || s.Role == repair.Joining || s.seen.machine.Phase == fleet.Pending {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, memberTimeout)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	kube, err := r.probes.of(ctx, r.Clients, s.Member)
 	if err == nil {
 		err = controlplane.Ready(ctx, kube)
 	}
-	s.seen.notReady, s.answers = err, err == nil
-	if ctx.Err() == nil {
+	s.seen.notReady, s.answers, s.silent = err, err == nil, ctx.Err() != nil
+	if !s.silent {
 		r.askHost(ctx, s)
 	}
 }
@@ -158,7 +163,7 @@ func (r *reconciler) askHost(ctx context.Context, s *sighting) {
 	}
 }
 
-// probes keeps a connection to each member that answers. They go through the webhooks, as a user's call does.
+// probes keeps a connection to each member. They go through the webhooks, as a user's call does.
 type probes struct{ byMember sync.Map }
 
 type probe struct {

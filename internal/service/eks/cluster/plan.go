@@ -90,7 +90,10 @@ func binding(deadline, began time.Time) time.Time {
 }
 
 // pollWhileStarting adds about a hundredth to a wait, so that a quick start stays quick and a stuck one is cheap.
-func pollWhileStarting(deadline, now time.Time) time.Duration {
+func pollWhileStarting(cl Cluster, deadline, now time.Time) time.Duration {
+	if cl.Replicated() {
+		return memberPoll / 2 // each look asks them all
+	}
 	waited := creationTime - deadline.Sub(now)
 	return min(max(waited/100, startingPoll), unhealthyPoll)
 }

@@ -186,7 +186,7 @@ func (r *reconciler) create(ctx context.Context, cl Cluster, p plane) (time.Dura
 	if cl.Deadline.IsZero() {
 		return 0, nil // the host's report wakes it
 	}
-	return pollWhileStarting(cl.Deadline, r.Calls.Now()), nil
+	return pollWhileStarting(cl, cl.Deadline, r.Calls.Now()), nil
 }
 
 func (r *reconciler) bootstrap(ctx context.Context, cl Cluster, p plane) error {

@@ -58,9 +58,9 @@ func (r *reconciler) note(ctx context.Context, cl Cluster, p *plane, now time.Ti
 	for i := range p.members {
 		// A lone member has no stand-in, so its standing would tell nobody anything.
 		if s := &p.members[i]; cl.Replicated() && s.forRepair().Note(now) != s.Record {
-			was := s.Standing
+			was := s.Record
 			s.Record = s.forRepair().Note(now)
-			changed, moved = append(changed, s.Member), moved || s.Standing != was
+			changed, moved = append(changed, s.Member), moved || s.Standing != was.Standing || s.Role != was.Role
 		}
 	}
 	if len(changed)+len(p.retired) == 0 {

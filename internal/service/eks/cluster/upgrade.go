@@ -140,7 +140,7 @@ func (r *reconciler) followUpgrade(ctx context.Context, cl Cluster, p plane, u u
 	case u.Deadline.IsZero():
 		return memberPoll, nil
 	}
-	return pollWhileStarting(u.Deadline, r.Calls.Now()), nil
+	return pollWhileStarting(cl, u.Deadline, r.Calls.Now()), nil
 }
 
 func (u upgrade) finish(tx *store.Tx, cl *Cluster) error {
