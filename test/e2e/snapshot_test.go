@@ -127,6 +127,7 @@ func TestSnapshotsOfALoneMember(t *testing.T) {
 	c.Kubectl("delete", "deployment", "saved")
 	c.Apply(harness.AppManifest("unsaved", 1))
 	c.AwaitPods("default", "app=unsaved", 1)
+	c.CreateNodegroup("late", 1)
 	seen := mark(c, "b-unsaved")
 
 	member := c.AwaitMembers(1)[0]
@@ -148,6 +149,7 @@ func TestSnapshotsOfALoneMember(t *testing.T) {
 		seen = mark(c, "b-unsaved")
 	}
 	c.AwaitMembers(1, member)
+	c.AwaitNodes(2) // one of which the snapshot does not know
 	c.AwaitPods("default", "app=saved", 1)
 	c.AwaitPods("default", "app=unsaved", 0)
 	c.Apply(harness.AppManifest("later", 1))

@@ -6,8 +6,10 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/host/machine/machinetest"
@@ -16,11 +18,15 @@ import (
 )
 
 func (r *rig) forwardTo(targets ...string) {
+	r.write(func(tx *store.Tx) error { return setTargets(tx, targets...) })
+}
+
+func setTargets(tx *store.Tx, targets ...string) error {
 	var addrs []netip.AddrPort
 	for _, target := range targets {
 		addrs = append(addrs, netip.MustParseAddrPort(target))
 	}
-	r.write(func(tx *store.Tx) error { return fleet.SetForward(tx, "cluster", "vpc-1", addrs) })
+	return fleet.SetForward(tx, "cluster", "vpc-1", addrs)
 }
 
 func (r *rig) awaitForward(what string, ok func(fleet.Forward) bool) (row fleet.Forward) {
@@ -44,11 +50,14 @@ func dial(t *testing.T, f fleet.Forward) *net.TCPConn {
 	return conn.(*net.TCPConn)
 }
 
-func TestForwardReachesTheFirstTargetThatAccepts(t *testing.T) {
+func TestForwardReachesTheHealthiestTargetThatAccepts(t *testing.T) {
 	r := newRig(t)
 	a, b := r.create("vpc-1", "10.0.0.4", spec()), r.create("vpc-1", "10.0.0.5", spec())
 	runA, runB := r.ask(a, "run", ""), r.ask(b, "run", "")
-	r.forwardTo("10.0.0.9:80", "10.0.0.5:81", "10.0.0.4:80", "10.0.0.5:80")
+	r.write(func(tx *store.Tx) error {
+		resting := []netip.AddrPort{netip.MustParseAddrPort("10.0.0.5:80")}
+		return errors.Join(setTargets(tx, "10.0.0.9:80", "10.0.0.5:81", "10.0.0.4:80", "10.0.0.5:80"), fleet.SetForwardHealth(tx, "cluster", fleet.Health{Resting: resting}))
+	})
 	f := r.awaitForward("it listens", listening)
 	if f.Port >= 32768 {
 		t.Errorf("port %d is in the ephemeral range", f.Port)
@@ -60,6 +69,19 @@ func TestForwardReachesTheFirstTargetThatAccepts(t *testing.T) {
 	answer, err := io.ReadAll(conn)
 	must(t, err)
 	want(t, "the answer to a half-closed connection is a's", strings.HasSuffix(string(answer), runA), true)
+
+	held := dial(t, f)
+	_, err = io.WriteString(held, "GET /run HTTP/1.1\r\nHost: a\r\n\r\n")
+	must(t, err)
+	_, err = held.Read(make([]byte, 1))
+	must(t, err)
+	r.write(func(tx *store.Tx) error {
+		return fleet.SetForwardHealth(tx, "cluster", fleet.Health{Down: []netip.AddrPort{netip.MustParseAddrPort("10.0.0.4:80")}})
+	})
+	must(t, held.SetReadDeadline(time.Now().Add(20*time.Second)))
+	if _, err := io.ReadAll(held); errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Error("a connection to a target that is down stays open")
+	}
 
 	r.forwardTo("10.0.0.5:80")
 	eventually(t, "b answers on the same port", func() bool {

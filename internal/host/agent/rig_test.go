@@ -18,6 +18,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/host/agent"
 	"github.com/slipway-k8s/slipway/internal/host/machine/machinetest"
 	"github.com/slipway-k8s/slipway/internal/pinned"
+	"github.com/slipway-k8s/slipway/internal/reconcile"
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
 )
@@ -45,7 +46,7 @@ type rig struct {
 }
 
 func newRig(t *testing.T) *rig {
-	r := &rig{t: t, db: storetest.Open(t, fleet.Schema), dir: t.TempDir(), gate: make(chan error), served: map[string][]context.Context{}}
+	r := &rig{t: t, db: storetest.Open(t, fleet.Schema, reconcile.Schema), dir: t.TempDir(), gate: make(chan error), served: map[string][]context.Context{}}
 	t.Cleanup(func() {
 		r.stop()
 		must(t, agent.Purge(r.dir))

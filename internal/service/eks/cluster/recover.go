@@ -8,7 +8,11 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/slipway-k8s/slipway/internal/fleet"
+	"github.com/slipway-k8s/slipway/internal/kube/client"
 	"github.com/slipway-k8s/slipway/internal/kube/controlplane"
 	"github.com/slipway-k8s/slipway/internal/kube/controlplane/repair"
 	"github.com/slipway-k8s/slipway/internal/store"
@@ -28,6 +32,12 @@ func (r *reconciler) recover(ctx context.Context, cl Cluster, rec Recovery) (tim
 	if err != nil {
 		return 0, err
 	}
+	var nodes []*corev1.Node
+	if len(p.members) == 1 && p.members[0].complete() {
+		if nodes, err = client.Nodes.In(r.executor.Kube, "").List(ctx, metav1.ListOptions{}); err != nil {
+			return 0, err
+		}
+	}
 	next := rec
 	err = r.write(ctx, cl, func(tx *store.Tx, cl Cluster) error {
 		next = rec
@@ -38,6 +48,11 @@ func (r *reconciler) recover(ctx context.Context, cl Cluster, rec Recovery) (tim
 			next.Problem = why.message
 		} else if err != nil {
 			return err
+		}
+		if next.Stage == Recovered {
+			if err := r.rebootStrangers(tx, cl, nodes); err != nil {
+				return err
+			}
 		}
 		if next.Stage != rec.Stage {
 			next.Attempts = 0
@@ -195,4 +210,25 @@ func finishRecovery(tx *store.Tx, cl Cluster) error {
 	}
 	cl.IssueCode, cl.IssueMessage = "", ""
 	return errors.Join(err, fleet.RemoveOrdersOf(tx, cl.ID), save(tx, cl))
+}
+
+// rebootStrangers restarts the workers that joined after the snapshot, as a kubelet registers its Node only when it starts.
+func (r *reconciler) rebootStrangers(tx *store.Tx, cl Cluster, nodes []*corev1.Node) error {
+	machines, err := fleet.MachinesOf(tx, cl.ID)
+	if err != nil {
+		return err
+	}
+	for _, m := range machines {
+		if m.Kind != fleet.Worker || m.Desired != fleet.Run {
+			continue
+		}
+		spec, err := fleet.GetSpec(tx, m.ID)
+		if err == nil && !slices.ContainsFunc(nodes, func(n *corev1.Node) bool { return n.Name == spec.Hostname }) {
+			err = r.issue(tx, fleet.Order{Kind: fleet.RestartMachine, MachineID: m.ID, Subject: m.ID})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
