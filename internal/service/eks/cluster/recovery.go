@@ -129,7 +129,7 @@ func (s *Service) checkRecovery(tx *store.Tx, cl Cluster, snapshotID string, ass
 		_, err := ChooseSnapshot(tx, cl, snapshotID)
 		return err
 	}
-	return CheckReform(tx, cl)
+	return checkReform(tx, cl)
 }
 
 func unproven(hosts []string) string {
@@ -137,8 +137,8 @@ func unproven(hosts []string) string {
 		strings.Join(hosts, " and "), strings.Join(hosts, " --assume-dead "))
 }
 
-// CheckReform returns a Refusal unless the cluster has lost its quorum and a member's disk is left.
-func CheckReform(tx *store.Tx, cl Cluster) error {
+// checkReform returns a Refusal unless the cluster has lost its quorum and a member's disk is left.
+func checkReform(tx *store.Tx, cl Cluster) error {
 	all, err := Members(tx, cl.ID)
 	if err != nil {
 		return err
@@ -146,7 +146,9 @@ func CheckReform(tx *store.Tx, cl Cluster) error {
 	if !cl.Replicated() {
 		return refusef("cluster %s has one member, so it has no quorum to lose; `slipway snapshot restore` replaces its data", cl.Name)
 	}
-	if slices.ContainsFunc(all, func(m Member) bool { return m.Role == repair.Voter && m.Standing != repair.Down }) {
+	// Beside fenced members, a voter is the seed of a recovery that has not succeeded.
+	answering := slices.ContainsFunc(all, func(m Member) bool { return m.Role == repair.Voter && m.Standing != repair.Down })
+	if answering && len(withRole(all, repair.Fenced)) == 0 {
 		return refusef("cluster %s has a quorum, and replaces lost members by itself", cl.Name)
 	}
 	for _, m := range all {
