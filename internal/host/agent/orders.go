@@ -63,7 +63,7 @@ func (o *orders) take(ctx context.Context, id string) error {
 		if lease, err = reconcile.GetLease(tx, order.Owner); err != nil {
 			return err
 		}
-		if target, err = readWish(tx, order.MachineID); err != nil {
+		if target, err = readWish(tx, o.agent.config.Host.Name, order.MachineID); err != nil {
 			return err
 		}
 		return fleet.ClaimOrder(tx, id)
