@@ -26,6 +26,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/addon"
 	"github.com/slipway-k8s/slipway/internal/service/eks/admission"
 	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
+	"github.com/slipway-k8s/slipway/internal/service/eks/controllog"
 	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
 	"github.com/slipway-k8s/slipway/internal/service/eks/executor"
 	"github.com/slipway-k8s/slipway/internal/service/eks/fargate"
@@ -33,9 +34,10 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/node"
 	"github.com/slipway-k8s/slipway/internal/service/eks/nodegroup"
 	"github.com/slipway-k8s/slipway/internal/service/eks/podidentity"
-	"github.com/slipway-k8s/slipway/internal/service/eventbridge"
 	"github.com/slipway-k8s/slipway/internal/service/elb"
 	"github.com/slipway-k8s/slipway/internal/service/elbv2"
+	"github.com/slipway-k8s/slipway/internal/service/eventbridge"
+	"github.com/slipway-k8s/slipway/internal/service/guardduty"
 	"github.com/slipway-k8s/slipway/internal/service/iam"
 	"github.com/slipway-k8s/slipway/internal/service/kms"
 	"github.com/slipway-k8s/slipway/internal/service/logs"
@@ -54,7 +56,7 @@ func schemas() []store.Schema {
 		s3.Schema, cloudtrail.Schema,
 		eventbridge.Schema,
 		api.Schema, journal.Schema, reconcile.Schema, fleet.Schema, blobstore.Schema,
-		iam.Schema, kms.Schema, ec2.Schema, autoscaling.Schema, ssm.Schema, ecr.Schema, logs.Schema,
+		iam.Schema, kms.Schema, ec2.Schema, autoscaling.Schema, ssm.Schema, ecr.Schema, logs.Schema, guardduty.Schema,
 		eksapi.Schema, cluster.Schema, access.Schema, node.Schema, nodegroup.Schema, fargate.Schema, addon.Schema, podidentity.Schema,
 		cloudformation.Schema, cloudcontrol.Schema,
 	}
@@ -91,6 +93,7 @@ type services struct {
 	issuers     *issuer.Service
 	podIdentity *podidentity.Service
 	admission   *admission.Webhook
+	controlLogs *controllog.Service
 
 	apis  []api.Service
 	loops []func(context.Context)
@@ -159,7 +162,7 @@ func (s *server) wireCompute() error {
 
 func (s *server) wireEKS() error {
 	s.access = access.New(access.Config{
-		DB: s.db, Clock: s.clock, Log: s.Log, Journal: s.journal,
+		DB: s.db, Clock: s.clock, Log: s.Log, Journal: s.journal, Authenticated: s.controlLogs.Authenticated,
 		IAM: s.iam, Instances: s.ec2, Clients: s.clients, OwnHost: s.installation.ownHost, Offline: s.Offline,
 	})
 	s.fargate = fargate.New(fargate.Config{
@@ -189,7 +192,7 @@ func (s *server) wireEKS() error {
 	s.loops = append(s.loops, s.access.Run)
 	s.wireExecutors(
 		[]executor.Task{clusters.Task, s.nodes.BootstrapWorkerTask, nodegroups.Task},
-		[]executor.Task{s.nodes.Task, s.nodes.VacateTask, s.fargate.Task, addons.Task, webhook.Task},
+		[]executor.Task{s.nodes.Task, s.nodes.VacateTask, s.fargate.Task, addons.Task, webhook.Task, s.controlLogs.Task},
 	)
 	return nil
 }

@@ -2,9 +2,6 @@ package e2e
 
 import (
 	"bytes"
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -37,13 +34,8 @@ type accessLab struct {
 }
 
 func newAccessLab(t *testing.T, c *harness.Cluster) accessLab {
-	described := c.Describe()
-	ca, err := base64.StdEncoding.DecodeString(*described.CertificateAuthority.Data)
-	harness.Check(t, err)
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(ca)
-	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true}
-	return accessLab{c, t, *described.Endpoint, &http.Client{Transport: transport, Timeout: time.Minute}}
+	endpoint, client := c.HTTP()
+	return accessLab{c, t, endpoint, client}
 }
 
 func (l accessLab) run(name string, test func(accessLab)) {

@@ -33,6 +33,7 @@ var linkedServices = map[string]linkedService{
 	"eks-fargate.amazonaws.com":          {"AmazonEKSForFargate", "AmazonEKSForFargateServiceRolePolicy", false},
 	"eks-nodegroup.amazonaws.com":        {"AmazonEKSNodegroup", "AWSServiceRoleForAmazonEKSNodegroup", false},
 	"elasticloadbalancing.amazonaws.com": {"ElasticLoadBalancing", "AWSElasticLoadBalancingServiceRolePolicy", false},
+	"guardduty.amazonaws.com":            {"AmazonGuardDuty", "AmazonGuardDutyServiceRolePolicy", false},
 	"spot.amazonaws.com":                 {"EC2Spot", "AWSEC2SpotServiceRolePolicy", false},
 	"spotfleet.amazonaws.com":            {"EC2SpotFleet", "AWSEC2SpotFleetServiceRolePolicy", false},
 }

@@ -9,8 +9,10 @@ import (
 	"log/slog"
 	"math"
 	"math/rand/v2"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs/schemas"
+	"golang.org/x/time/rate"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/aws/wire"
@@ -38,10 +40,15 @@ type Config struct {
 }
 
 // Service is CloudWatch Logs. It is safe for concurrent use.
-type Service struct{ config Config }
+type Service struct {
+	config    Config
+	evictions rate.Sometimes // a full group that is written to has some in every sweep
+}
 
 // New makes the service. The caller must call Run.
-func New(config Config) *Service { return &Service{config} }
+func New(config Config) *Service {
+	return &Service{config: config, evictions: rate.Sometimes{Interval: time.Minute}}
+}
 
 var (
 	invalidParameter = api.CodeOf(schemas.InvalidParameterException)

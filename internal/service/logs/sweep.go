@@ -107,7 +107,9 @@ func (s *Service) trim(ctx context.Context, groupID int64) error {
 	}
 	evicted, err := s.repeat(ctx, func(tx *store.Tx) (int, error) { return evict(tx, g.ID, int64(megabytes)<<20) })
 	if evicted > 0 {
-		s.config.Log.Warn("a log group is full, so its oldest events were deleted", "group", g.arn(), "events", evicted, "quota", sizeQuota.Name, "limit", megabytes)
+		s.evictions.Do(func() {
+			s.config.Log.Warn("a log group is full, so its oldest events are being deleted", "group", g.arn(), "quota", sizeQuota.Name, "limit", megabytes)
+		})
 		evictedEvents.Add(evicted)
 	}
 	return err

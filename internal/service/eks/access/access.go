@@ -71,6 +71,8 @@ type Config struct {
 	Transport http.RoundTripper
 	// Offline keeps it from any issuer but one on this host's loopback.
 	Offline bool
+	// Authenticated, if set, is told the verdict on each IAM token before the cluster is.
+	Authenticated func(Authentication)
 }
 
 // Service is the access to every cluster. It is safe for concurrent use.

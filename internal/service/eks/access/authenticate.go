@@ -11,6 +11,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 
 	"github.com/slipway-k8s/slipway/internal/aws/ekstoken"
+	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/kube/controlplane"
 	"github.com/slipway-k8s/slipway/internal/service/eks/access/awsauth"
 	"github.com/slipway-k8s/slipway/internal/service/eks/access/idtoken"
@@ -51,14 +52,17 @@ type proof struct {
 	claim claim
 }
 
-func (s *Service) reviewToken(ctx context.Context, clusterID, token string) (authenticationv1.TokenReviewStatus, error) {
-	authenticate := s.authenticateIAM
+func (s *Service) reviewToken(ctx context.Context, from fleet.Machine, token string) (authenticationv1.TokenReviewStatus, error) {
+	authenticate, isIAM := s.authenticateIAM, true
 	if strings.HasPrefix(token, executor.TokenPrefix) {
-		authenticate = s.authenticateExecutor
+		authenticate, isIAM = s.authenticateExecutor, false
 	} else if strings.Count(token, ".") == 2 && strings.HasPrefix(token, "ey") {
-		authenticate = s.authenticateOIDC
+		authenticate, isIAM = s.authenticateOIDC, false
 	}
-	cl, p, err := authenticate(ctx, clusterID, token)
+	cl, p, err := authenticate(ctx, from.Owner, token)
+	if isIAM {
+		s.announce(from.ID, cl, p, err)
+	}
 	if r, refused := errors.AsType[*refusal](err); refused {
 		s.noteRefusal(cl.Cluster, r, nil)
 		return authenticationv1.TokenReviewStatus{}, nil

@@ -22,7 +22,7 @@ func (s *Service) ServeTokenReview(w http.ResponseWriter, r *http.Request, m fle
 	if !ok {
 		return
 	}
-	status, err := s.reviewToken(r.Context(), m.Owner, spec.Token)
+	status, err := s.reviewToken(r.Context(), m, spec.Token)
 	s.answer(w, r, m, authenticationv1.TokenReview{TypeMeta: kind, Status: status}, err)
 }
 
