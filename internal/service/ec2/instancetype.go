@@ -72,6 +72,7 @@ var (
 		families("t4g", arm, t3Sizes, size{"small", 2, 3, 4, 2048}),
 		families("c5", x86, commonSizes, size{"9xlarge", 36, 8, 30, 0}, size{"18xlarge", 72, 15, 50, 0}, x24),
 		families("c5a c6a c6i c7i m5 m5a m5n m6a m6i m7i r5 r5a r6a r6i r7i", x86, commonSizes, x8, x16, x24),
+		families("m5zn", x86, commonSizes[:3]),
 		families("c6g c7g m6g m7g r6g r7g", arm, commonSizes, medium, x8, x16),
 	)
 
