@@ -97,7 +97,11 @@ func (c *Controller) process(ctx context.Context, key string) {
 	if key == everyKey {
 		step = c.wakeListed
 	}
+	began := time.Now()
 	again, err := step(ctx, key)
+	if key != everyKey && ctx.Err() == nil {
+		observeStep(c.config.Name, time.Since(began), err)
+	}
 	switch {
 	case ctx.Err() != nil:
 	case err != nil:

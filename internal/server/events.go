@@ -1,11 +1,17 @@
 package server
 
 import (
+	"github.com/slipway-k8s/slipway/internal/service/cloudwatch"
 	"github.com/slipway-k8s/slipway/internal/service/eventbridge"
+	"github.com/slipway-k8s/slipway/internal/service/sqs"
 )
 
 // wireEvents comes before the services that publish events.
 func (s *server) wireEvents() error {
-	s.events = eventbridge.New(eventbridge.Config{DB: s.db, Log: s.Log, Calls: s.calls})
+	queues := sqs.New(sqs.Config{DB: s.db, Clock: s.clock, Log: s.Log, IAM: s.iam, BaseURL: "https://" + s.installation.publicAddress()})
+	s.events = eventbridge.New(eventbridge.Config{DB: s.db, Log: s.Log, Calls: s.calls, Queues: queues, Metrics: cloudwatch.Recorder{}})
+	alarms := cloudwatch.New(cloudwatch.Config{DB: s.db, Now: s.clock.Now, Log: s.Log, Events: s.events})
+	s.apis = append(s.apis, queues.API(), s.events.API(), alarms.API())
+	s.loops = append(s.loops, queues.Run, s.events.Run, alarms.Run)
 	return nil
 }

@@ -117,6 +117,10 @@ func operationsOnAWS(t *testing.T, service string) []string {
 		return []string{"AssumeRoleForPodIdentity"}
 	case "cloudcontrolapi":
 		service = "cloudcontrol"
+	case "events":
+		service = "eventbridge"
+	case "monitoring":
+		service = "cloudwatch"
 	case "logs":
 		service = "cloudwatchlogs"
 	}

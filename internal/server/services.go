@@ -19,6 +19,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/cloudcontrol"
 	"github.com/slipway-k8s/slipway/internal/service/cloudformation"
 	"github.com/slipway-k8s/slipway/internal/service/cloudtrail"
+	"github.com/slipway-k8s/slipway/internal/service/cloudwatch"
 	"github.com/slipway-k8s/slipway/internal/service/ec2"
 	"github.com/slipway-k8s/slipway/internal/service/ecr"
 	"github.com/slipway-k8s/slipway/internal/service/eks"
@@ -42,6 +43,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/kms"
 	"github.com/slipway-k8s/slipway/internal/service/logs"
 	"github.com/slipway-k8s/slipway/internal/service/s3"
+	"github.com/slipway-k8s/slipway/internal/service/sqs"
 	"github.com/slipway-k8s/slipway/internal/service/ssm"
 	"github.com/slipway-k8s/slipway/internal/service/sts"
 	"github.com/slipway-k8s/slipway/internal/store"
@@ -54,7 +56,7 @@ const leaseDuration = 8 * time.Second
 func schemas() []store.Schema {
 	return []store.Schema{
 		s3.Schema, cloudtrail.Schema,
-		eventbridge.Schema,
+		sqs.Schema, eventbridge.Schema, cloudwatch.Schema,
 		api.Schema, journal.Schema, reconcile.Schema, fleet.Schema, blobstore.Schema,
 		iam.Schema, kms.Schema, ec2.Schema, autoscaling.Schema, ssm.Schema, ecr.Schema, logs.Schema, guardduty.Schema,
 		eksapi.Schema, cluster.Schema, access.Schema, node.Schema, nodegroup.Schema, fargate.Schema, addon.Schema, podidentity.Schema,
@@ -152,7 +154,7 @@ func (s *server) wireIdentity() error {
 }
 
 func (s *server) wireCompute() error {
-	s.ec2 = ec2.New(ec2.Config{DB: s.db, Clock: s.clock, Log: s.Log, Booter: s.booter, Profiles: s.iam})
+	s.ec2 = ec2.New(ec2.Config{DB: s.db, Events: s.events, Clock: s.clock, Log: s.Log, Booter: s.booter, Profiles: s.iam})
 	s.scaling = autoscaling.New(autoscaling.Config{DB: s.db, Clock: s.clock, Log: s.Log, Calls: s.calls, EC2: s.ec2, IAM: s.iam})
 	s.iam.GuardServiceLinkedRole(autoscaling.Principal, s.scaling.RoleUsers)
 	s.apis = append(s.apis, s.ec2.API(), s.scaling.API(), ssm.API(), elb.API(), elbv2.API())
@@ -166,7 +168,8 @@ func (s *server) wireEKS() error {
 		IAM: s.iam, Instances: s.ec2, Clients: s.clients, OwnHost: s.installation.ownHost, Offline: s.Offline,
 	})
 	s.fargate = fargate.New(fargate.Config{
-		DB: s.db, Clock: s.clock, Calls: s.calls, IAM: s.iam, Sessions: s.sts, EC2: s.ec2, Access: s.access, Booter: s.booter,
+		Events: s.events,
+		DB:     s.db, Clock: s.clock, Calls: s.calls, IAM: s.iam, Sessions: s.sts, EC2: s.ec2, Access: s.access, Booter: s.booter,
 	})
 	s.nodes = node.New(node.Config{
 		DB: s.db, Log: s.Log, Calls: s.calls, EC2: s.ec2, IAM: s.iam, Sessions: s.sts,

@@ -15,6 +15,11 @@ type Service struct {
 	Schema   *smithy.ServiceSchema
 	Protocol wire.Protocol
 
+	AlsoSpeaks []wire.Protocol // further protocols, which a request's headers choose
+	TakesGzip  bool            // a request's body may be compressed
+	// QueryErrors lists the errors of a service that began with awsQuery, where they have other names.
+	QueryErrors []*smithy.Schema
+
 	Operations []Operation
 	// NotBuilt lists the other operations of a REST service, so that a refusal can name them.
 	// The other protocols carry the name in the request.
@@ -44,6 +49,8 @@ type Operation struct {
 	Permit  func(c *Call, in any) error
 	Prepare func(ctx context.Context, in any) error
 	Pending func(out any) bool
+	// Wait is nil unless WithWait sets it.
+	Wait func(ctx context.Context, in, out any) (again bool)
 }
 
 // None is the input or output of an operation that has none. Its schema may be nil.

@@ -94,7 +94,7 @@ func (x *exchange) fault(err error) wire.Fault {
 		refusal = internalFailure.Errorf("Slipway could not serve the request. Its log has the cause under %s.", x.record.RequestID)
 	}
 	code := x.localName(refusal.Code)
-	return wire.Fault{Status: code.Status, Code: code.Name, Message: refusal.Message, Fields: refusal.Fields}
+	return x.queryCompatible(wire.Fault{Status: code.Status, Code: code.Name, Message: refusal.Message, Fields: refusal.Fields}, refusal.Code)
 }
 
 func (x *exchange) localName(code api.Code) api.Code {

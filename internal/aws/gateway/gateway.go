@@ -58,6 +58,7 @@ type Gateway struct {
 type service struct {
 	api.Service
 	routes      *wire.Service
+	others      map[wire.Protocol]*wire.Service
 	operations  map[*wire.Operation]api.Operation
 	provisioned sync.Map // of api.Scope
 
@@ -82,6 +83,9 @@ func New(config Config) (*Gateway, error) {
 			}
 			s.operations[bound] = op
 			takesUnsigned = takesUnsigned || op.Unsigned
+		}
+		if err := s.bindOthers(); err != nil {
+			return nil, err
 		}
 		for _, op := range declared.NotBuilt {
 			s.routes.Declare(op)
@@ -112,6 +116,7 @@ type exchange struct {
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{Gateway: g, http: r, protocol: wire.Guess(r)}
+	defer x.observe(time.Now())
 	source, _ := netip.ParseAddrPort(r.RemoteAddr)
 	x.record = journal.Record{RequestID: uuid.NewString(), Time: g.config.Now(), Source: source.Addr().Unmap(), UserAgent: r.UserAgent()}
 

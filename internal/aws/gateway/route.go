@@ -31,8 +31,7 @@ func (x *exchange) route() error {
 	for x.service.otherVersion != nil && x.service.otherVersion.routes.IsVersionOf(x.http, x.body) {
 		x.service = x.service.otherVersion
 	}
-	x.protocol = x.service.Protocol
-	if x.request, err = x.service.routes.Route(x.http, x.body); err != nil {
+	if x.request, err = x.findOperation(); err != nil {
 		return err
 	}
 	x.setOperation()

@@ -64,6 +64,9 @@ func (x *exchange) runUntilSettled(in any) (any, error) {
 	deadline := time.Now().Add(maxHold)
 	for {
 		out, err := x.run(in)
+		if err == nil && x.operation.Wait != nil && x.operation.Wait(x.http.Context(), in, out) {
+			continue
+		}
 		if err != nil || !holding || !x.operation.Pending(out) || time.Now().After(deadline) {
 			return out, err
 		}

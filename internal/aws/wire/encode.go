@@ -128,6 +128,9 @@ func (p Protocol) respond(w http.ResponseWriter, requestID string, status int, b
 	h.Set("X-Amzn-Requestid", requestID)
 	h.Set("Content-Type", p.contentType())
 	h.Set("Content-Length", strconv.Itoa(len(body)))
+	if p == RPCv2CBOR {
+		h.Set(protocolHeader, cborProtocol)
+	}
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // fails only if the client has gone, and then nobody is left to tell
 }

@@ -16,6 +16,8 @@ type Fault struct {
 	Code, Message string
 	// Fields are further members of a JSON body, such as clusterName.
 	Fields map[string]string
+	// QueryCode is the code that awsQuery would give, for a service that once spoke only that.
+	QueryCode string
 }
 
 // ErrorShape returns the code and the HTTP status of a modelled error.
@@ -41,9 +43,14 @@ func (p Protocol) WriteFault(w http.ResponseWriter, requestID string, f Fault) {
 		body = f.queryBody(requestID)
 	case EC2Query:
 		body = f.ec2Body(requestID)
+	case RPCv2CBOR:
+		body = f.cborBody()
 	default:
 		w.Header().Set("X-Amzn-Errortype", f.Code)
 		body = f.jsonBody(p)
+	}
+	if f.QueryCode != "" {
+		w.Header().Set("X-Amzn-Query-Error", f.QueryCode+";"+f.blame())
 	}
 	p.respond(w, requestID, f.Status, body)
 }
@@ -58,14 +65,17 @@ func (f Fault) jsonBody(p Protocol) []byte {
 	return body
 }
 
-func (f Fault) queryBody(requestID string) []byte {
-	blame := "Sender"
+func (f Fault) blame() string {
 	if f.Status >= http.StatusInternalServerError {
-		blame = "Receiver"
+		return "Receiver"
 	}
+	return "Sender"
+}
+
+func (f Fault) queryBody(requestID string) []byte {
 	var w xmlWriter
 	w.WriteString(xml.Header + "<ErrorResponse><Error>")
-	w.leaf("Type", blame)
+	w.leaf("Type", f.blame())
 	w.leaf("Code", f.Code)
 	w.leaf("Message", f.Message)
 	w.close("Error")

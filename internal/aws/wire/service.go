@@ -108,6 +108,8 @@ func (s *Service) Route(r *http.Request, body []byte) (*Request, error) {
 	case AWSJSON10, AWSJSON11:
 		target := r.Header.Get(targetHeader)
 		name = target[strings.LastIndexByte(target, '.')+1:]
+	case RPCv2CBOR:
+		name = cborOperation(r)
 	}
 	if name == "" {
 		return nil, refuse(UnknownOperation, r.Method+" "+r.URL.EscapedPath(), "names no operation of this service")
@@ -148,6 +150,8 @@ func (r *Request) parse() (*node, error) {
 		return r.parseREST()
 	case AWSQuery, EC2Query:
 		return parseForm(r.form())
+	case RPCv2CBOR:
+		return parseCBOR(r.body)
 	}
 	return parseJSON(r.body)
 }
@@ -175,6 +179,9 @@ func (o *Operation) render(requestID string, v reflect.Value) ([]byte, error) {
 		var w xmlWriter
 		err := w.response(o, requestID, v)
 		return w.Bytes(), err
+	}
+	if o.service.protocol == RPCv2CBOR {
+		return renderCBOR(o.out, v)
 	}
 	var w jsonWriter
 	err := w.structure(o.out, v)

@@ -37,6 +37,7 @@ const (
 	EC2Query
 	AWSJSON10
 	AWSJSON11
+	RPCv2CBOR
 )
 
 // Guess tells a request's protocol from its headers and URL, so that a fault
@@ -45,6 +46,8 @@ func Guess(r *http.Request) Protocol {
 	contentType := r.Header.Get("Content-Type")
 	query := r.URL.Query()
 	switch {
+	case r.Header.Get(protocolHeader) == cborProtocol:
+		return RPCv2CBOR
 	case strings.HasPrefix(contentType, AWSJSON10.contentType()):
 		return AWSJSON10
 	case r.Header.Get(targetHeader) != "":
@@ -67,6 +70,8 @@ func (p Protocol) contentType() string {
 		return "application/x-amz-json-1.0"
 	case AWSJSON11:
 		return "application/x-amz-json-1.1"
+	case RPCv2CBOR:
+		return "application/cbor"
 	}
 	return "application/json"
 }

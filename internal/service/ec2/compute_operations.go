@@ -16,6 +16,7 @@ func (s *Service) computeOperations() []api.Operation {
 		api.Write(schemas.DeleteLaunchTemplateVersions, schemas.DeleteLaunchTemplateVersionsRequest, schemas.DeleteLaunchTemplateVersionsResult, deleteLaunchTemplateVersions),
 
 		api.Write(schemas.RunInstances, schemas.RunInstancesRequest, schemas.Reservation, s.runInstances),
+		api.Write(schemas.TerminateInstances, schemas.TerminateInstancesRequest, schemas.TerminateInstancesResult, s.terminateInstances),
 		api.Read(schemas.GetConsoleOutput, schemas.GetConsoleOutputRequest, schemas.GetConsoleOutputResult, s.getConsoleOutput),
 		api.Read(schemas.GetInstanceUefiData, schemas.GetInstanceUefiDataRequest, schemas.GetInstanceUefiDataResult, getInstanceUEFIData),
 		api.Read(schemas.DescribeInstanceAttribute, schemas.DescribeInstanceAttributeRequest, schemas.InstanceAttribute, describeInstanceAttribute),

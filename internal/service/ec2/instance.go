@@ -64,7 +64,7 @@ var instances = newResources[Instance](instanceKind)
 func (*Service) Instance(tx *store.Tx, id string) (Instance, error) { return instances.Get(tx, id) }
 
 // Terminate begins to end an instance. It returns nil if that has begun, or the instance is gone.
-func (*Service) Terminate(c *api.Call, id string) error {
+func (s *Service) Terminate(c *api.Call, id string) error {
 	i, err := instances.lookUp(c, id)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
@@ -72,21 +72,24 @@ func (*Service) Terminate(c *api.Call, id string) error {
 	if err != nil {
 		return err
 	}
-	_, err = terminate(c.Tx, i)
+	_, err = s.terminate(c, i)
 	return err
 }
 
 // terminate returns the state that it leaves the instance in.
-func terminate(tx *store.Tx, i Instance) (State, error) {
+func (s *Service) terminate(c *api.Call, i Instance) (State, error) {
 	if i.ending() {
 		return i.State, nil
 	}
-	if err := fleet.SetDesire(tx, i.ID, fleet.Destroy); err != nil {
+	if err := fleet.SetDesire(c.Tx, i.ID, fleet.Destroy); err != nil {
 		return "", err
 	}
 	i.State, i.StateReason = ShuttingDown, userShutdown
-	tx.Notify(InstanceChanged, i.ID)
-	return i.State, instances.Update(tx, i)
+	c.Tx.Notify(InstanceChanged, i.ID)
+	if err := s.announce(c.Tx, i, c.Now); err != nil {
+		return "", err
+	}
+	return i.State, instances.Update(c.Tx, i)
 }
 
 func (i Instance) ending() bool { return i.State == ShuttingDown || i.State == Terminated }

@@ -199,7 +199,7 @@ type stateChangeView struct {
 
 type terminateOutput struct{ TerminatingInstances []stateChangeView }
 
-func terminateInstances(c *api.Call, in terminateInput) (out terminateOutput, err error) {
+func (s *Service) terminateInstances(c *api.Call, in terminateInput) (out terminateOutput, err error) {
 	targets := mapped(in.InstanceIDs, func(id string) target { return instanceKind.target(id) })
 	if err := in.permit(c, "TerminateInstances", targets...); err != nil {
 		return out, err
@@ -212,7 +212,7 @@ func terminateInstances(c *api.Call, in terminateInput) (out terminateOutput, er
 		if isTrue(i.DisableAPITermination) && !i.ending() {
 			return out, code("OperationNotPermitted").Errorf("The instance '%s' may not be terminated. Modify its 'disableApiTermination' instance attribute and try again.", id)
 		}
-		state, err := terminate(c.Tx, i)
+		state, err := s.terminate(c, i)
 		if err != nil {
 			return out, err
 		}

@@ -81,7 +81,7 @@ func (i Instance) expired(now time.Time) bool {
 func (s *Service) follow(ctx context.Context, id string) (time.Duration, error) {
 	seen, err := store.Load(ctx, s.config.DB, func(tx *store.Tx) (sighting, error) { return sight(tx, id) })
 	if err == nil && !seen.settled(s.config.Clock.Now()) {
-		err = s.config.DB.Write(ctx, func(tx *store.Tx) error { return advance(tx, id, s.config.Clock.Now()) })
+		err = s.config.DB.Write(ctx, func(tx *store.Tx) error { return s.advance(tx, id, s.config.Clock.Now()) })
 	}
 	if errors.Is(err, store.ErrNotFound) {
 		return 0, nil // not every machine is an instance
@@ -89,7 +89,7 @@ func (s *Service) follow(ctx context.Context, id string) (time.Duration, error) 
 	return 0, err
 }
 
-func advance(tx *store.Tx, id string, now time.Time) error {
+func (s *Service) advance(tx *store.Tx, id string, now time.Time) error {
 	seen, err := sight(tx, id)
 	if err != nil {
 		return err
@@ -105,6 +105,11 @@ func advance(tx *store.Tx, id string, now time.Time) error {
 			return err
 		}
 		i.Ended = now
+	}
+	if i.State != seen.instance.State {
+		if err := s.announce(tx, i, now); err != nil {
+			return err
+		}
 	}
 	return instances.Update(tx, i)
 }

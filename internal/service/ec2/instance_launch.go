@@ -109,6 +109,9 @@ func (s *Service) start(c *api.Call, l launch) (i Instance, err error) {
 			return err
 		}
 		c.Tx.Notify(InstanceChanged, i.ID)
+		if err := s.announce(c.Tx, i, c.Now); err != nil {
+			return err
+		}
 		m := fleet.Machine{ID: i.ID, Kind: fleet.Worker, Owner: owner, Network: i.VPCID, Address: i.Address, PodAddresses: i.PodAddresses}
 		return fleet.CreateMachine(c.Tx, m, spec)
 	})

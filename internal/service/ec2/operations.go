@@ -82,7 +82,6 @@ func operations() []api.Operation {
 		api.Read(schemas.DescribeNetworkInterfaces, schemas.DescribeNetworkInterfacesRequest, schemas.DescribeNetworkInterfacesResult, describeNetworkInterfaces),
 		api.WithPending(api.Read(schemas.DescribeInstances, schemas.DescribeInstancesRequest, schemas.DescribeInstancesResult, describeInstances),
 			(*describeInstancesOutput).changing),
-		api.Write(schemas.TerminateInstances, schemas.TerminateInstancesRequest, schemas.TerminateInstancesResult, terminateInstances),
 		api.Read(schemas.DescribeInstanceTypes, schemas.DescribeInstanceTypesRequest, schemas.DescribeInstanceTypesResult, describeInstanceTypes),
 		api.Read(schemas.DescribeInstanceTypeOfferings, schemas.DescribeInstanceTypeOfferingsRequest, schemas.DescribeInstanceTypeOfferingsResult, describeInstanceTypeOfferings),
 		api.Read(schemas.DescribeKeyPairs, schemas.DescribeKeyPairsRequest, schemas.DescribeKeyPairsResult, describeKeyPairs),

@@ -47,6 +47,7 @@ type Config struct {
 	Log      *slog.Logger
 	Booter   Booter
 	Profiles Profiles
+	Events   api.Publisher // may be nil
 }
 
 // Service is EC2.

@@ -92,7 +92,5 @@ func (r *reconciler) evictForPatch(ctx context.Context, w sighting) error {
 	if refusal == "" {
 		return err
 	}
-	return r.write(ctx, func(tx *store.Tx) error {
-		return tx.Exec("UPDATE eks_fargate_workers SET termination_at = $2, refusal = $3 WHERE id = $1", w.ID, r.Clock.Now().Add(terminationNotice), refusal)
-	})
+	return r.write(ctx, func(tx *store.Tx) error { return r.scheduleTermination(tx, w, refusal) })
 }

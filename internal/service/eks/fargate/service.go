@@ -70,6 +70,7 @@ type Config struct {
 	EC2      EC2
 	Access   Access
 	Booter   node.Booter
+	Events   api.Publisher
 }
 
 // Service is the profile operations, the admission of pods and their scheduler.
