@@ -35,6 +35,8 @@ type app struct {
 	dataDir  string
 	cacheDir string
 	sources  string
+
+	log logOptions // set by serve
 }
 
 func newApp(user privilege.User, args []string) *app {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -27,6 +26,7 @@ import (
 type serverOptions struct {
 	config    server.Config
 	outside   outsideOptions
+	log       logOptions
 	ephemeral bool
 }
 
@@ -44,6 +44,7 @@ func (o *serverOptions) flags() *pflag.FlagSet {
 	flags.StringVar(&c.AddonDir, "addon-dir", "", "a directory of further add-on bundles")
 	o.addControlPlaneFlags(flags)
 	o.outside.addTo(flags)
+	o.log.addTo(flags)
 	return flags
 }
 
@@ -56,6 +57,9 @@ func (o *serverOptions) check() error {
 	}
 	if o.ephemeral && o.config.Database != "" {
 		return errors.New("--ephemeral throws the state away, which it cannot do with a --database")
+	}
+	if err := o.log.check(); err != nil {
+		return err
 	}
 	return o.outside.applyTo(&o.config)
 }
@@ -70,6 +74,7 @@ func (a *app) serveCommand() *cobra.Command {
 			if err := opts.check(); err != nil {
 				return err
 			}
+			a.log = opts.log
 			return a.asRoot(cmd.Context(), machinesNeedRoot, func() error {
 				if opts.ephemeral {
 					return a.serveEphemeral(cmd.Context(), opts.config, cmd.Flags().Changed("data-dir"))
@@ -88,7 +93,7 @@ func (a *app) serve(ctx context.Context, config server.Config) error {
 		log := &detachedLog{}
 		logOutput, announce = log, func(operator.Profile) error { return log.detach(a.dataDir) }
 	}
-	config.DataDir, config.Log = a.dataDir, newLogger(logOutput)
+	config.DataDir, config.Log = a.dataDir, a.log.logger(logOutput)
 	cache, err := a.openCache(config.Offline, logInstalls(config.Log))
 	if err != nil {
 		return err
@@ -148,9 +153,6 @@ func (a *app) saveProfile(p operator.Profile) (clientdir.Dir, error) {
 func (a *app) announce(p operator.Profile) error {
 	return a.printf("Slipway serves %s. To point a shell at it:\n\n  eval \"$(%s)\"\n\n", p.Endpoint, a.commandLine("env"))
 }
-
-// newLogger relies on the text handler to quote whatever cannot be printed.
-func newLogger(w io.Writer) *slog.Logger { return slog.New(slog.NewTextHandler(w, nil)) }
 
 func logInstalls(log *slog.Logger) func(component.Event) {
 	return func(e component.Event) {

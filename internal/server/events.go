@@ -1,7 +1,11 @@
 package server
 
 import (
+	"context"
+
 	"github.com/slipway-k8s/slipway/internal/service/cloudwatch"
+	"github.com/slipway-k8s/slipway/internal/service/eks/apimetrics"
+	"github.com/slipway-k8s/slipway/internal/service/eks/executor"
 	"github.com/slipway-k8s/slipway/internal/service/eventbridge"
 	"github.com/slipway-k8s/slipway/internal/service/sqs"
 )
@@ -14,4 +18,9 @@ func (s *server) wireEvents() error {
 	s.apis = append(s.apis, queues.API(), s.events.API(), alarms.API())
 	s.loops = append(s.loops, queues.Run, s.events.Run, alarms.Run)
 	return nil
+}
+
+// clusterMetrics is the task that publishes a cluster's AWS/EKS metrics.
+func (s *server) clusterMetrics(ctx context.Context, e *executor.Executor) {
+	apimetrics.Scraper{Now: s.clock.Now, Members: s.clients, Recorder: cloudwatch.Recorder{}}.Task(ctx, e)
 }

@@ -195,7 +195,7 @@ func (s *server) wireEKS() error {
 	s.loops = append(s.loops, s.access.Run)
 	s.wireExecutors(
 		[]executor.Task{clusters.Task, s.nodes.BootstrapWorkerTask, nodegroups.Task},
-		[]executor.Task{s.nodes.Task, s.nodes.VacateTask, s.fargate.Task, addons.Task, webhook.Task, s.controlLogs.Task},
+		[]executor.Task{s.nodes.Task, s.nodes.VacateTask, s.fargate.Task, addons.Task, webhook.Task, s.controlLogs.Task, s.clusterMetrics},
 	)
 	return nil
 }

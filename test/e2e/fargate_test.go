@@ -73,6 +73,7 @@ func TestFargateAlone(t *testing.T) {
 	awaitFargateRefusal(t, c, shop, "app=daemon", "DaemonSet not supported")
 
 	t.Log("a patch evicts one pod, whose node goes, and schedules the termination of the other")
+	notices := subscribe(t, c.Server, "notices", `{"detail-type":["EKS Fargate Pod Scheduled Termination"]}`)
 	var patched []operator.PatchedPod
 	harness.Check(t, json.Unmarshal([]byte(c.Slipway("fargate", "patch", c.Name, "--namespace", shop, "--json")), &patched))
 	if len(patched) != 2 || patched[0].Refusal != "" || !strings.Contains(patched[1].Refusal, "disruption budget") || patched[1].ScheduledTermination.IsZero() {
@@ -82,6 +83,9 @@ func TestFargateAlone(t *testing.T) {
 		t.Errorf("the node %s outlived its pod", client.Spec.NodeName)
 	}
 	c.AwaitPods(shop, "app=web", 1)
+	var notice map[string]string
+	notices.next(&notice)
+	harness.Check(t, harness.Equal(notice["clusterName"]+" "+notice["fargateProfileName"]+" "+notice["podName"]+" "+notice["evictErrorMessage"], "demo pods web "+patched[1].Refusal))
 	c.Slipway("clock", "advance", "72h")
 	c.AwaitNodes(1)
 
@@ -93,6 +97,9 @@ func TestFargateAlone(t *testing.T) {
 		return harness.Equal(harness.ErrorCode(err), "ResourceNotFoundException")
 	})
 	harness.Check(t, harness.Equal(c.Kubectl("get", "nodes", "-o", "name"), ""))
+	if notices.take(0, &notice) {
+		t.Errorf("a second notice came: %v", notice)
+	}
 	harness.Check(t, harness.Equal(len(c.Machines()), 1))
 	c.Delete() // an interface that was left would hold the cluster's security group
 }

@@ -37,7 +37,7 @@ type rig struct {
 // serve starts no executor, so profiles stay as their commands leave them.
 func serve(t *testing.T) *rig {
 	s := nodetest.New(t, Schema)
-	service := New(Config{DB: s.DB, Clock: s.Clock, Calls: s.Calls, IAM: s.IAM, Sessions: s.STS, EC2: s.EC2, Access: s.Access, Booter: s.Nodes.Booter})
+	service := New(Config{Events: new(eventCounter), DB: s.DB, Clock: s.Clock, Calls: s.Calls, IAM: s.IAM, Sessions: s.STS, EC2: s.EC2, Access: s.Access, Booter: s.Nodes.Booter})
 	s.Nodes.Fargate = service
 	s.Serve(t, service.Hooks(), service)
 	r := &rig{Server: s, t: t, service: service, eks: ekssdk.NewFromConfig(s.Root(t)), ec2: ec2test.NewClient(t, s.Root(t))}

@@ -109,6 +109,9 @@ func TestAPodsWorkerThroughPatchRestartAndDeletion(t *testing.T) {
 	must(t, r.Clock.Advance(t.Context(), drainPause))
 	r.await("system", gone)
 	r.AwaitWorkers(t, 0)
+	if n := r.service.Events.(*eventCounter).Load(); n != 1 {
+		t.Errorf("two patches and a deletion published %d events, want 1", n)
+	}
 	if entry, mapping := admitted(); entry || mapping || strings.Contains(interfaces(), "Fargate") {
 		t.Errorf("an entry is left: %v, a mapping: %v, and the interfaces %q", entry, mapping, interfaces())
 	}
