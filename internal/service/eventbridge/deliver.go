@@ -117,7 +117,7 @@ func failureCode(refusal *api.Error) string {
 	switch refusal.Code.Name {
 	case api.AccessDenied.Name:
 		return "NO_PERMISSIONS"
-	case "QueueDoesNotExist":
+	case "AWS.SimpleQueueService.NonExistentQueue":
 		return "NO_RESOURCE"
 	}
 	return "ERROR_FROM_TARGET"

@@ -150,7 +150,7 @@ func TestAQueueFromCreationToDeletion(t *testing.T) {
 	if again := f.create("q", nil); *again != *q || *q != "https://localhost:4566/111122223333/q" {
 		t.Errorf("the URLs are %s and %s", *q, *again)
 	}
-	for attribute, code := range map[string]string{"VisibilityTimeout": "QueueAlreadyExists", "MaximumMessageSize": "InvalidAttributeValue", "KmsMasterKeyId": "NotImplemented", "Colour": "InvalidAttributeName"} {
+	for attribute, code := range map[string]string{"VisibilityTimeout": "QueueAlreadyExists", "MaximumMessageSize": "InvalidAttributeValue", "KmsMasterKeyId": "NotImplemented", "QueueArn": "InvalidAttributeName", "Colour": "InvalidParameterValue"} {
 		gatewaytest.Refused(t, errorOf(f.CreateQueue(ctx, &sdk.CreateQueueInput{QueueName: new("q"), Attributes: map[string]string{attribute: "5"}})), code, attribute)
 	}
 	must(f.TagQueue(ctx, &sdk.TagQueueInput{QueueUrl: q, Tags: map[string]string{"team": "blue"}}))
