@@ -16,7 +16,7 @@ const (
 	// slowInterval replaces it when nothing has happened for slowAfter.
 	slowInterval = 500 * time.Millisecond
 	slowAfter    = time.Minute
-	// passBudget bounds how long a pass keeps other writers waiting, and yield lets them in before the next.
+	// passBudget is how long a small stack's pass keeps other writers waiting, and yield lets them in before the next.
 	passBudget = 100 * time.Millisecond
 	yield      = time.Millisecond
 

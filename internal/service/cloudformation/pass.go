@@ -20,7 +20,7 @@ type pass struct {
 	all     []*receipt // those that have not ended, by logical id
 	current map[string]*receipt
 
-	began     time.Time // by the real clock
+	until     time.Time // by the real clock
 	wrote     bool
 	outOfTime bool
 }
@@ -31,11 +31,13 @@ func (s *Service) newPass(tx *store.Tx, st *stack) (p *pass, err error) {
 		return nil, err
 	}
 	p.call = api.NewCall(tx, s.config.Calls.Authorizer, st.Actor.Principal, st.Scope.Region, s.config.Calls.Now())
+	began := time.Now()
 	rows, err := receipts.All(tx, "WHERE stack_id = $1 AND standing <> $2 ORDER BY logical_id, standing", st.ID, ended)
 	for i := range rows {
 		p.add(&rows[i])
 	}
-	p.began = time.Now()
+	// Each pass reads every receipt, so a large stack needs longer passes to spend its time on resources.
+	p.until = time.Now().Add(passBudget + min(10*time.Since(began), 3*passBudget))
 	return p, err
 }
 
@@ -47,7 +49,7 @@ func (p *pass) add(r *receipt) {
 
 // spent reports whether the pass should commit now. One that has only polled goes on, so that no resource starves.
 func (p *pass) spent() bool {
-	p.outOfTime = p.outOfTime || p.wrote && time.Since(p.began) > passBudget
+	p.outOfTime = p.outOfTime || p.wrote && time.Now().After(p.until)
 	return p.outOfTime
 }
 

@@ -162,7 +162,8 @@ func (s *Service) describeLogGroups(c *api.Call, in describeGroupsInput) (out de
 	if listing.Limit, err = pageSize(in.Limit, 50); err != nil {
 		return out, err
 	}
-	all, err := groups.All(c.Tx, "WHERE scope = $1 AND name >= $2", c.Scope, in.LogGroupNamePrefix)
+	// Every character of a name sorts before the tilde.
+	all, err := groups.All(c.Tx, "WHERE scope = $1 AND name >= $2 AND name < $3", c.Scope, in.LogGroupNamePrefix, in.LogGroupNamePrefix+"~")
 	if err != nil {
 		return out, err
 	}
