@@ -1,7 +1,7 @@
 package e2e
 
 import (
-	"slices"
+	"net/netip"
 	"strings"
 	"testing"
 	"time"
@@ -12,9 +12,12 @@ import (
 func TestATerminatedMemberIsReplaced(t *testing.T) {
 	c := harness.Start(t, harness.ThreeMembers).CreateCluster("three")
 	first := c.AwaitMembers(3)[0]
-	zones := c.AWS("ec2", "describe-network-interfaces", "--query", "NetworkInterfaces[].AvailabilityZone", "--output", "text")
-	if spread := slices.Compact(slices.Sorted(strings.FieldsSeq(zones))); len(spread) < 2 {
-		t.Errorf("the members are in the zones %s", zones)
+	subnets := map[netip.Prefix]bool{}
+	for _, m := range c.Machines() {
+		subnets[netip.PrefixFrom(netip.MustParseAddr(m.Address), 24).Masked()] = true
+	}
+	if len(subnets) < 2 {
+		t.Errorf("the members share the subnet %v, and so a zone", subnets)
 	}
 	writer := c.StartWriter(200 * time.Millisecond)
 	writer.AwaitWrite()

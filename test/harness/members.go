@@ -83,7 +83,7 @@ const ConfigMapsPath = "/api/v1/namespaces/default/configmaps"
 
 // Put makes a ConfigMap exist. It is safe to repeat.
 func (a *API) Put(name string) error {
-	_, err := a.Call(http.MethodPatch, ConfigMapsPath+"/"+name+"?fieldManager=test", `{"apiVersion":"v1","kind":"ConfigMap"}`)
+	_, err := a.Call(http.MethodPatch, ConfigMapsPath+"/"+name+"?fieldManager=test", fmt.Sprintf(`{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":%q}}`, name))
 	return err
 }
 
@@ -152,7 +152,10 @@ func (w *Writer) AwaitWrite() {
 	Eventually(w.cluster.t, "a write to be acknowledged", func() error {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		return Equal(w.last.After(called), true)
+		if w.last.After(called) {
+			return nil
+		}
+		return fmt.Errorf("the latest failures are %v", w.writes.Failed[max(len(w.writes.Failed)-3, 0):])
 	})
 }
 
