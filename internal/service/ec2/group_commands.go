@@ -112,17 +112,29 @@ func groupViews(c *api.Call) ([]groupView, error) {
 	if err != nil {
 		return nil, err
 	}
+	return viewsOf(c, groups, showGroups(all))
+}
+
+func oneGroupView(c *api.Call, id string) ([]groupView, error) {
+	own, err := rules.All(c.Tx, "WHERE group_id = $1 ORDER BY id", id)
+	if err != nil {
+		return nil, err
+	}
+	return viewsWith(c, groups, "id", id, showGroups(own))
+}
+
+func showGroups(all []rule) func(SecurityGroup, tagIndex) groupView {
 	byGroup := map[string][]rule{}
 	for _, r := range all {
 		byGroup[r.GroupID] = append(byGroup[r.GroupID], r)
 	}
-	return viewsOf(c, groups, func(g SecurityGroup, tags tagIndex) groupView {
+	return func(g SecurityGroup, tags tagIndex) groupView {
 		return groupView{
 			GroupID: g.ID, GroupName: g.Name, Description: g.Description, VPCID: g.VPCID,
 			OwnerID: g.Scope.Account, SecurityGroupARN: groupKind.arn(g.Scope, g.ID), Tags: listOf(tags[g.ID]),
 			IPPermissions: permissionsOf(byGroup[g.ID], false), IPPermissionsEgress: permissionsOf(byGroup[g.ID], true),
 		}
-	})
+	}
 }
 
 func (v groupView) key() string { return v.GroupID }
@@ -155,6 +167,9 @@ func describeSecurityGroups(c *api.Call, in describeGroupsInput) (out describeGr
 			return out, cmp.Or(in.permitListing(c, l.action), err)
 		}
 		l.ids = append(l.ids, g.ID)
+	}
+	if len(l.ids) == 1 {
+		l.load = func(c *api.Call) ([]groupView, error) { return oneGroupView(c, l.ids[0]) }
 	}
 	out.SecurityGroups, out.NextToken, err = l.page(c, in.query)
 	return out, err

@@ -92,6 +92,17 @@ func viewsOf[T, V any](c *api.Call, r resources[T], show func(T, tagIndex) V) ([
 	return mapped(rows, func(row T) V { return show(row, tags) }), err
 }
 
+// viewsWith is viewsOf for the few resources that have this value in an indexed column.
+func viewsWith[T, V any](c *api.Call, r resources[T], column, value string, show func(T, tagIndex) V) ([]V, error) {
+	// The concatenation keeps SQLite from choosing the scope's index, which would read them all.
+	rows, err := r.All(c.Tx, "WHERE "+column+" = $1 AND scope || '' = $2 ORDER BY id", value, c.Scope)
+	if err != nil {
+		return nil, err
+	}
+	tags, err := indexTags(tagRows.All(c.Tx, "WHERE resource_id IN (SELECT id FROM "+r.kind.table+" WHERE "+column+" = $1)", value))
+	return mapped(rows, func(row T) V { return show(row, tags) }), err
+}
+
 // deepViewsOf is viewsOf for a view that takes queries of its own.
 func deepViewsOf[T, V any](c *api.Call, r resources[T], show func(*api.Call, T) (V, error)) ([]V, error) {
 	rows, err := r.inScope(c)

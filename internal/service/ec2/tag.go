@@ -102,7 +102,10 @@ func tagsOf(c *api.Call, id string) (tagSet, error) {
 }
 
 func tagsOfKind(c *api.Call, k kind) (tagIndex, error) {
-	rows, err := tagRows.All(c.Tx, "WHERE scope = $1 AND resource_id LIKE $2", c.Scope, k.prefix+"%")
+	return indexTags(tagRows.All(c.Tx, "WHERE scope = $1 AND resource_id LIKE $2", c.Scope, k.prefix+"%"))
+}
+
+func indexTags(rows []tagRow, err error) (tagIndex, error) {
 	index := tagIndex{}
 	for _, r := range rows {
 		if index[r.ResourceID] == nil {
