@@ -34,7 +34,7 @@ func TestEksctlRunsAClusterFromCreationToDeletion(t *testing.T) {
 	const policy = "arn:aws:iam::aws:policy/AmazonEC2ContainerRegistryReadOnly"
 
 	log := eksctl("create", "cluster", "-f", filepath.Join(harness.Repository(t), "examples/eksctl/cluster.yaml"))
-	t.Logf("eksctl slept through %s of that while the stack that it waited for was complete", overslept(c, log))
+	t.Logf("of that, eksctl slept %s over stacks that were complete, and %s between its probes of the API server", overslept(c, log), probing(c, log))
 	var groups []string
 	for _, node := range c.AwaitNodes(2) {
 		groups = append(groups, node.Labels["alpha.eksctl.io/nodegroup-name"])
@@ -89,14 +89,24 @@ func overslept(c roleCluster, log string) time.Duration {
 			if !strings.Contains(line, fmt.Sprintf("waiting for CloudFormation stack %q", *stack.StackName)) {
 				continue
 			}
-			looked, err := time.Parse(time.DateTime, line[:len(time.DateTime)])
-			harness.Check(c.t, err)
-			for second := events.StackEvents[0].Timestamp.Unix(); second < looked.Unix(); second++ {
+			for second := events.StackEvents[0].Timestamp.Unix(); second < loggedAt(c, line).Unix(); second++ {
 				seconds[second] = true
 			}
 		}
 	}
 	return time.Duration(len(seconds)) * time.Second
+}
+
+// probing is eksctl's silence after it has made the default add-ons, in which it asks for the API server's version six times.
+func probing(c roleCluster, log string) time.Duration {
+	lines := strings.Split(log[strings.LastIndexByte(log[:strings.LastIndex(log, "successfully created addon")], '\n')+1:], "\n")
+	return loggedAt(c, lines[1]).Sub(loggedAt(c, lines[0]))
+}
+
+func loggedAt(c roleCluster, line string) time.Time {
+	at, err := time.Parse(time.DateTime, line[:len(time.DateTime)])
+	harness.Check(c.t, err)
+	return at
 }
 
 func expectNothingOfEksctl(c roleCluster) {
