@@ -113,13 +113,17 @@ type getAttributesInput struct {
 	AttributeNames []string
 }
 
-type attributesOutput struct{ Attributes map[string]string }
+type attributesOutput struct {
+	Attributes  map[string]string
+	Incarnation string `wire:"-"`
+}
 
 func (s *Service) getAttributes(c *api.Call, in getAttributesInput) (out attributesOutput, err error) {
 	q, err := s.open(c, "GetQueueAttributes", in.queueRef)
 	if err != nil {
 		return out, err
 	}
+	out.Incarnation = q.ID
 	out.Attributes, err = q.attributes(c.Tx, c.Now)
 	maps.DeleteFunc(out.Attributes, func(name, value string) bool { return value == "" || !chosen(in.AttributeNames, name) })
 	return out, err
