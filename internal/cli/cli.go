@@ -18,6 +18,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/kube/worker/cni"
 	"github.com/slipway-k8s/slipway/internal/kube/worker/ecrlogin"
 	"github.com/slipway-k8s/slipway/internal/kube/worker/imds"
+	"github.com/slipway-k8s/slipway/internal/kube/worker/netpolicy"
 	"github.com/slipway-k8s/slipway/internal/kube/worker/nodetoken"
 	"github.com/slipway-k8s/slipway/internal/kube/worker/pause"
 	"github.com/slipway-k8s/slipway/internal/kube/worker/podagent"
@@ -60,7 +61,9 @@ func runInternal(ctx context.Context, name string, args []string) error {
 	case "pod-identity-agent":
 		return podagent.Run(ctx, args)
 	case "install-cni":
-		return cni.Install(ctx)
+		return cni.Install(ctx, args)
+	case "network-policy":
+		return netpolicy.Run(ctx, args)
 	case privilege.HandoffCommand:
 		return carryOn(ctx, os.Stdin, args)
 	case privilege.HandoffByPathCommand:

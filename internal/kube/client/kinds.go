@@ -7,6 +7,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -15,6 +16,7 @@ import (
 var (
 	ConfigMaps      = NewKind[corev1.ConfigMap](corev1.SchemeGroupVersion, "configmaps", "ConfigMap")
 	Endpoints       = NewKind[corev1.Endpoints](corev1.SchemeGroupVersion, "endpoints", "Endpoints") //nolint:staticcheck // clients still read it
+	Namespaces      = NewKind[corev1.Namespace](corev1.SchemeGroupVersion, "namespaces", "Namespace")
 	Nodes           = NewKind[corev1.Node](corev1.SchemeGroupVersion, "nodes", "Node")
 	Pods            = NewKind[corev1.Pod](corev1.SchemeGroupVersion, "pods", "Pod")
 	ServiceAccounts = NewKind[corev1.ServiceAccount](corev1.SchemeGroupVersion, "serviceaccounts", "ServiceAccount")
@@ -27,6 +29,7 @@ var (
 	ClusterRoleBindings = NewKind[rbacv1.ClusterRoleBinding](rbacv1.SchemeGroupVersion, "clusterrolebindings", "ClusterRoleBinding")
 	EndpointSlices      = NewKind[discoveryv1.EndpointSlice](discoveryv1.SchemeGroupVersion, "endpointslices", "EndpointSlice")
 	Leases              = NewKind[coordinationv1.Lease](coordinationv1.SchemeGroupVersion, "leases", "Lease")
+	NetworkPolicies     = NewKind[networkingv1.NetworkPolicy](networkingv1.SchemeGroupVersion, "networkpolicies", "NetworkPolicy")
 	SigningRequests     = NewKind[certificatesv1.CertificateSigningRequest](certificatesv1.SchemeGroupVersion, "certificatesigningrequests", "CertificateSigningRequest")
 )
 

@@ -18,26 +18,15 @@ import (
 // It also calls changed with "" once it has made its first list: an object that the caller
 // read, and that went before that list, would otherwise never be reported.
 func (o Objects[T]) Watch(ctx context.Context, selection metav1.ListOptions, changed func(name string)) {
-	selected := func(options metav1.ListOptions) metav1.ListOptions {
-		options.LabelSelector, options.FieldSelector = selection.LabelSelector, selection.FieldSelector
-		return options
-	}
 	notify := func(object any) {
 		if name, err := cache.DeletionHandlingObjectToName(object); err == nil {
 			changed(name.Name)
 		}
 	}
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: &cache.ListWatch{
-			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-				return o.api.List(ctx, selected(options))
-			},
-			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-				return o.api.Watch(ctx, selected(options))
-			},
-		},
-		ObjectType: &unstructured.Unstructured{},
-		Transform:  identityOnly,
+		ListerWatcher: o.listWatch(selection),
+		ObjectType:    &unstructured.Unstructured{},
+		Transform:     identityOnly,
 		Handler: cache.ResourceEventHandlerFuncs{
 			AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(_, object any) { notify(object) },
 		},
@@ -60,4 +49,19 @@ func identityOnly(object any) (any, error) {
 	identity.SetName(full.GetName())
 	identity.SetResourceVersion(full.GetResourceVersion())
 	return identity, nil
+}
+
+func (o Objects[T]) listWatch(selection metav1.ListOptions) *cache.ListWatch {
+	selected := func(options metav1.ListOptions) metav1.ListOptions {
+		options.LabelSelector, options.FieldSelector = selection.LabelSelector, selection.FieldSelector
+		return options
+	}
+	return &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return o.api.List(ctx, selected(options))
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			return o.api.Watch(ctx, selected(options))
+		},
+	}
 }

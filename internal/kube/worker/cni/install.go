@@ -11,9 +11,11 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/slipway-k8s/slipway/internal/kube/worker/netpolicy"
 	"github.com/slipway-k8s/slipway/internal/pinned"
 )
 
@@ -21,9 +23,15 @@ const configPath = ConfigDir + "/10-aws.conflist"
 
 // Install runs in the aws-node pod. It puts the plugins and their configuration on the node,
 // which makes the node Ready, and then waits for TERM, INT or the end of ctx.
-func Install(ctx context.Context) error {
+// Unless told that an agent runs beside it, it first lifts the network policies that an earlier one left.
+func Install(ctx context.Context, args []string) error {
 	ctx, stop := signal.NotifyContext(ctx, unix.SIGTERM, unix.SIGINT)
 	defer stop()
+	if !slices.Contains(args, "--with-network-policy") {
+		if err := netpolicy.Lift(ctx); err != nil {
+			return err
+		}
+	}
 	if err := install(pinned.BinDir, "/host"); err != nil {
 		return err
 	}

@@ -140,7 +140,7 @@ func TestCreateAddonRefusals(t *testing.T) {
 		{sdk.CreateAddonInput{Tags: map[string]string{"aws:x": ""}}, invalid, "reserved"},
 		{sdk.CreateAddonInput{AddonName: new("metrics-server"), NamespaceConfig: elsewhere("a/b")}, invalid, "namespaceConfig.namespace"},
 		{sdk.CreateAddonInput{NamespaceConfig: elsewhere("dns")}, notBuilt, "namespaceConfig"},
-		{sdk.CreateAddonInput{AddonName: new("vpc-cni"), ConfigurationValues: new(`enableNetworkPolicy: "true"`)}, notBuilt, "enableNetworkPolicy"},
+		{sdk.CreateAddonInput{AddonName: new("vpc-cni"), ConfigurationValues: new(`enableWindowsIpam: "true"`)}, notBuilt, "enableWindowsIpam"},
 		{sdk.CreateAddonInput{ServiceAccountRoleArn: new("r")}, invalid, "serviceAccountRoleArn"},
 		{sdk.CreateAddonInput{PodIdentityAssociations: []types.AddonPodIdentityAssociations{{RoleArn: new("r"), ServiceAccount: new("s")}}}, invalid, "podIdentityAssociations"},
 	} {

@@ -9,6 +9,7 @@ versions:
 recommendedPolicies:
   aws-node: ["arn:aws:iam::aws:policy/AmazonEKS_CNI_Policy"]
 defaults:
+  enableNetworkPolicy: "false"
   env:
     AWS_VPC_K8S_CNI_LOGLEVEL: DEBUG
     ENABLE_PREFIX_DELEGATION: "false"
@@ -27,12 +28,11 @@ defaults:
   podAnnotations: {}
   podLabels: {}
 unsupported:
-  - {path: enableNetworkPolicy, except: ["false"], feature: network policies}
   - {path: enableWindowsIpam, except: ["false"], feature: Windows nodes}
   - {path: eniConfig.create, except: ["false"], feature: custom networking}
   - {path: env.AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG, except: ["false"], feature: custom networking}
   - {path: env.ENABLE_POD_ENI, except: ["false"], feature: security groups for pods}
-  - {path: env.NETWORK_POLICY_ENFORCING_MODE, except: [standard], feature: network policies}
+  - {path: env.NETWORK_POLICY_ENFORCING_MODE, except: [standard], feature: denying traffic to new pods until their policies hold}
   - {path: env.ENABLE_BANDWIDTH_PLUGIN, except: ["false"], feature: the bandwidth plugin}
   - {path: env.ANNOTATE_POD_IP, except: ["false"], feature: annotating pods with their addresses}
   - {path: env.ENABLE_V6_EGRESS, except: ["false"], feature: IPv6}
