@@ -64,12 +64,12 @@ bench: test-tools
 	SLIPWAYTEST_BIN="$(CURDIR)/bin" go run -exec "'$(CURDIR)/scripts/as-root'" ./test/bench $(ARGS)
 
 host-tools:
-	@scripts/install-host-tools mount nft
+	@scripts/install-host-tools mount nft mke2fs
 	@scripts/install-host-tools pasta || echo "Without pasta, workloads cannot reach the outside; all else works."
 
 # Tests have no route out, so all that they need is fetched here.
 test-tools: host-tools build
-	@scripts/install-host-tools sudo initdb
+	@scripts/install-host-tools sudo initdb mkfs.xfs
 	@scripts/install-clients aws
 	@scripts/install-clients tofu terraform-provider-aws
 	go mod download

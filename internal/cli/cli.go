@@ -15,6 +15,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/host/image/nodesync"
 	"github.com/slipway-k8s/slipway/internal/host/machine"
 	"github.com/slipway-k8s/slipway/internal/host/network"
+	"github.com/slipway-k8s/slipway/internal/kube/ebs/controller"
+	"github.com/slipway-k8s/slipway/internal/kube/ebs/nodeplugin"
 	"github.com/slipway-k8s/slipway/internal/kube/worker/cni"
 	"github.com/slipway-k8s/slipway/internal/kube/worker/ecrlogin"
 	"github.com/slipway-k8s/slipway/internal/kube/worker/imds"
@@ -62,6 +64,10 @@ func runInternal(ctx context.Context, name string, args []string) error {
 		return podagent.Run(ctx, args)
 	case "install-cni":
 		return cni.Install(ctx, args)
+	case "ebs-controller":
+		return controller.Run(ctx, args)
+	case "ebs-node":
+		return nodeplugin.Run(ctx, args)
 	case "network-policy":
 		return netpolicy.Run(ctx, args)
 	case privilege.HandoffCommand:

@@ -41,6 +41,19 @@ CREATE TABLE machines (
 CREATE INDEX machines_by_owner ON machines (owner);
 CREATE INDEX machines_by_network ON machines (network);
 
+CREATE TABLE disks (
+    id           TEXT PRIMARY KEY,
+    host         TEXT NOT NULL,
+    bytes        BIGINT NOT NULL,
+    machine_id   TEXT NOT NULL,
+    device       TEXT NOT NULL,
+    detaching    BOOLEAN NOT NULL,
+    deleting     BOOLEAN NOT NULL,
+    device_bytes BIGINT NOT NULL,
+    problem      TEXT NOT NULL
+);
+CREATE INDEX disks_by_machine ON disks (machine_id);
+
 CREATE TABLE machine_files (
     machine_id TEXT NOT NULL REFERENCES machines (id) ON DELETE CASCADE,
     position   BIGINT NOT NULL,

@@ -36,6 +36,11 @@ func PodIdentityAgentImage() Image {
 	return Image{Repository: "pod-identity-agent", Tag: "v1", Slipway: true, Entrypoint: []string{BinDir + "/slipway", "internal", "pod-identity-agent"}}
 }
 
+// EBSDriverImage is both halves of the CSI driver for EBS volumes.
+func EBSDriverImage() Image {
+	return Image{Repository: "ebs-csi-driver", Tag: "v1", Slipway: true, Entrypoint: []string{BinDir + "/slipway", "internal"}}
+}
+
 // KubeProxyImage is this version's kube-proxy.
 func (k Kubernetes) KubeProxyImage() Image { return programImage("kube-proxy", k.Node()) }
 
@@ -48,7 +53,7 @@ func MetricsServerImage() Image { return programImage("metrics-server", MetricsS
 // Images lists every system image.
 func Images() []Image {
 	images := []Image{
-		PauseImage(), CNIImage(), MetricsServerImage(), PodIdentityAgentImage(),
+		PauseImage(), CNIImage(), MetricsServerImage(), PodIdentityAgentImage(), EBSDriverImage(),
 		CoreDNSImage(CoreDNSRelease), CoreDNSImage(CoreDNSLatestRelease),
 	}
 	for _, k := range Minors() {

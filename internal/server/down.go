@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/slipway-k8s/slipway/internal/host/agent"
+	"github.com/slipway-k8s/slipway/internal/host/disk"
 	"github.com/slipway-k8s/slipway/internal/server/datadir"
 )
 
@@ -31,10 +32,11 @@ func Down(dataDir string, purge bool) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, dir.Close()) }()
-	if !purge {
-		return agent.StopAll(dir.Path)
+	endMachines := agent.StopAll
+	if purge {
+		endMachines = agent.Purge
 	}
-	if err := agent.Purge(dir.Path); err != nil {
+	if err := errors.Join(endMachines(dir.Path), disk.ReleaseAll(dir.File(datadir.Volumes))); err != nil || !purge {
 		return err
 	}
 	return dir.Purge()

@@ -158,6 +158,7 @@ func (s *server) wireCompute() error {
 	s.scaling = autoscaling.New(autoscaling.Config{DB: s.db, Clock: s.clock, Log: s.Log, Calls: s.calls, EC2: s.ec2, IAM: s.iam})
 	s.iam.GuardServiceLinkedRole(autoscaling.Principal, s.scaling.RoleUsers)
 	s.apis = append(s.apis, s.ec2.API(), s.scaling.API(), ssm.API(), elb.API(), elbv2.API())
+	s.wireDisks()
 	s.loops = append(s.loops, s.ec2.Run, s.scaling.Run)
 	return nil
 }

@@ -31,6 +31,7 @@ var commands = map[string]command{
 	"ls":       {[]string{"DIRECTORY"}, list},
 	"cat":      {[]string{"FILE"}, cat},
 	"write":    {[]string{"FILE", "TEXT"}, write},
+	"fill":     {[]string{"FILE", "MEBIBYTES"}, fill},
 	"env":      {nil, env},
 	"allocate": {[]string{"MEBIBYTES"}, allocate},
 	"burn":     {nil, burn},
@@ -124,6 +125,19 @@ func cat(args []string) error {
 }
 
 func write(args []string) error { return os.WriteFile(args[0], []byte(args[1]), 0o644) }
+
+// fill reserves room in a file without writing to it.
+func fill(args []string) error {
+	mebibytes, err := strconv.ParseInt(args[1], 10, 32)
+	if err != nil {
+		return err
+	}
+	file, err := os.Create(args[0])
+	if err != nil {
+		return err
+	}
+	return errors.Join(syscall.Fallocate(int(file.Fd()), 0, 0, mebibytes<<20), file.Close())
+}
 
 func env([]string) error {
 	for _, variable := range os.Environ() {

@@ -32,6 +32,11 @@ func (c *Cache) Base(ctx context.Context) (string, error) {
 		}
 		programs["/usr/bin/"+t.Name] = path
 	}
+	for _, t := range VolumeTools() {
+		if path, err := t.Find(); err == nil {
+			programs["/usr/bin/"+t.Name] = path
+		}
+	}
 	dir, err := c.baseOf(ctx, programs)
 	if err != nil {
 		return "", fmt.Errorf("preparing the base layer in %s: %w", c.dir, err)

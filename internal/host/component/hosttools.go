@@ -30,6 +30,12 @@ func HostTools() []HostTool {
 	return []HostTool{{"mount", mount}, {"umount", mount}, NFT}
 }
 
+// VolumeTools lists what the base layer holds if the host has it. Without them, volumes cannot be formatted or grown.
+func VolumeTools() []HostTool {
+	const ext4, xfs = "the e2fsprogs package", "the xfsprogs package"
+	return []HostTool{{"mke2fs", ext4}, {"e2fsck", ext4}, {"resize2fs", ext4}, {"mkfs.xfs", xfs}, {"xfs_growfs", xfs}}
+}
+
 // Find looks in the system's directories, which an ordinary user's PATH may lack, and then on PATH.
 // Its error says what to install.
 func (t HostTool) Find() (string, error) {

@@ -9,11 +9,15 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // The kinds that Slipway reads or writes.
 var (
+	Claims          = NewKind[corev1.PersistentVolumeClaim](corev1.SchemeGroupVersion, "persistentvolumeclaims", "PersistentVolumeClaim")
+	Events          = NewKind[corev1.Event](corev1.SchemeGroupVersion, "events", "Event")
+	Volumes         = NewKind[corev1.PersistentVolume](corev1.SchemeGroupVersion, "persistentvolumes", "PersistentVolume")
 	ConfigMaps      = NewKind[corev1.ConfigMap](corev1.SchemeGroupVersion, "configmaps", "ConfigMap")
 	Endpoints       = NewKind[corev1.Endpoints](corev1.SchemeGroupVersion, "endpoints", "Endpoints") //nolint:staticcheck // clients still read it
 	Namespaces      = NewKind[corev1.Namespace](corev1.SchemeGroupVersion, "namespaces", "Namespace")
@@ -24,6 +28,9 @@ var (
 	DaemonSets  = NewKind[appsv1.DaemonSet](appsv1.SchemeGroupVersion, "daemonsets", "DaemonSet")
 	Deployments = NewKind[appsv1.Deployment](appsv1.SchemeGroupVersion, "deployments", "Deployment")
 	ReplicaSets = NewKind[appsv1.ReplicaSet](appsv1.SchemeGroupVersion, "replicasets", "ReplicaSet")
+
+	StorageClasses    = NewKind[storagev1.StorageClass](storagev1.SchemeGroupVersion, "storageclasses", "StorageClass")
+	VolumeAttachments = NewKind[storagev1.VolumeAttachment](storagev1.SchemeGroupVersion, "volumeattachments", "VolumeAttachment")
 
 	AccessReviews       = NewKind[authorizationv1.SubjectAccessReview](authorizationv1.SchemeGroupVersion, "subjectaccessreviews", "SubjectAccessReview")
 	ClusterRoleBindings = NewKind[rbacv1.ClusterRoleBinding](rbacv1.SchemeGroupVersion, "clusterrolebindings", "ClusterRoleBinding")

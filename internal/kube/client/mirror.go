@@ -14,9 +14,22 @@ type Mirror[T any] struct {
 	informer cache.Controller
 }
 
-// Mirror starts copying the collection until ctx ends, and calls changed after each change.
+// Changes holds a value whenever a mirror has changed since the last receive.
+type Changes chan struct{}
+
+// NewChanges makes a channel that several mirrors can share.
+func NewChanges() Changes { return make(Changes, 1) }
+
+func (c Changes) note(any) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// Mirror starts copying the collection until ctx ends.
 // T must embed metav1.ObjectMeta.
-func (o Objects[T]) Mirror(ctx context.Context, changed func()) Mirror[T] {
+func (o Objects[T]) Mirror(ctx context.Context, changes Changes) Mirror[T] {
 	var m Mirror[T]
 	m.store, m.informer = cache.NewInformerWithOptions(cache.InformerOptions{
 		ListerWatcher: o.listWatch(metav1.ListOptions{}),
@@ -30,7 +43,7 @@ func (o Objects[T]) Mirror(ctx context.Context, changed func()) Mirror[T] {
 			return typed[T](u, nil)
 		},
 		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc: func(any) { changed() }, DeleteFunc: func(any) { changed() }, UpdateFunc: func(_, _ any) { changed() },
+			AddFunc: changes.note, DeleteFunc: changes.note, UpdateFunc: func(_, object any) { changes.note(object) },
 		},
 	})
 	go m.informer.RunWithContext(ctx)
@@ -39,6 +52,13 @@ func (o Objects[T]) Mirror(ctx context.Context, changed func()) Mirror[T] {
 
 // Filled reports whether the first list has arrived.
 func (m Mirror[T]) Filled() bool { return m.informer.HasSynced() }
+
+// Get returns the object with this name and no namespace, or nil. The caller must not change it.
+func (m Mirror[T]) Get(name string) *T {
+	item, _, _ := m.store.GetByKey(name) // the store never fails
+	object, _ := item.(*T)
+	return object
+}
 
 // All returns the objects in no particular order. The caller must not change them.
 func (m Mirror[T]) All() []*T {

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -46,7 +47,7 @@ func TakesPods(ctx context.Context, kube *client.Client) error {
 	return err
 }
 
-// Bootstrap lets the API server call kubelets, and points the kubernetes Service at the members.
+// Bootstrap lets the API server call kubelets, adds the gp2 class, and points the kubernetes Service at the members.
 // It is safe to repeat.
 func Bootstrap(ctx context.Context, kube *client.Client, members []netip.Addr) error {
 	_, bindingErr := client.ClusterRoleBindings.In(kube, "").Create(ctx, &rbacv1.ClusterRoleBinding{
@@ -56,12 +57,21 @@ func Bootstrap(ctx context.Context, kube *client.Client, members []netip.Addr) e
 	})
 	_, endpointsErr := client.Endpoints.In(kube, metav1.NamespaceDefault).Create(ctx, endpoints(members))
 	_, sliceErr := client.EndpointSlices.In(kube, metav1.NamespaceDefault).Create(ctx, endpointSlice(members))
-	for _, err := range []error{bindingErr, endpointsErr, sliceErr} {
+	_, classErr := client.StorageClasses.In(kube, "").Create(ctx, gp2())
+	for _, err := range []error{bindingErr, classErr, endpointsErr, sliceErr} {
 		if err != nil && !apierrors.IsAlreadyExists(err) {
 			return fmt.Errorf("preparing the cluster: %w", err)
 		}
 	}
 	return nil
+}
+
+// gp2 is the class that every EKS cluster starts with. It is not the default, and works once the EBS driver is installed.
+func gp2() *storagev1.StorageClass {
+	return &storagev1.StorageClass{
+		ObjectMeta: metav1.ObjectMeta{Name: "gp2"}, Provisioner: "kubernetes.io/aws-ebs",
+		Parameters: map[string]string{"type": "gp2", "fsType": "ext4"}, VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
+	}
 }
 
 //nolint:staticcheck // Endpoints is deprecated, and clients still read it

@@ -17,6 +17,7 @@ const (
 	Database = "state.db"
 	Images   = "images"
 	Registry = "registry"
+	Volumes  = "volumes"
 	Log      = "server.log"
 	Profile  = "profile.json" // how `slipway up` finds a server that somebody else started
 
@@ -32,7 +33,7 @@ const (
 )
 
 // The marks go last, so that an interrupted purge can be repeated.
-var contents = []string{machines, Images, Registry, Database, Database + "-wal", Database + "-shm", LogEvents, LogEvents + "-wal", LogEvents + "-shm", Log, Log + ".1", Profile,
+var contents = []string{machines, Volumes, Images, Registry, Database, Database + "-wal", Database + "-shm", LogEvents, LogEvents + "-wal", LogEvents + "-shm", Log, Log + ".1", Profile,
 	Database + moved, LogEvents + moved, tunnel, keyFile, newIDFile, idFile, lockFile}
 
 // Dir is a data directory that this process holds.

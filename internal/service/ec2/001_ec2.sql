@@ -152,6 +152,30 @@ CREATE TABLE ec2_elastic_ips (
     address TEXT NOT NULL UNIQUE
 );
 
+CREATE TABLE ec2_volumes (
+    id         TEXT PRIMARY KEY,
+    scope      TEXT NOT NULL,
+    zone       TEXT NOT NULL,
+    created    BIGINT NOT NULL,
+    attached   BIGINT NOT NULL,
+    encrypted  BOOLEAN NOT NULL,
+    kms_key_id TEXT NOT NULL,
+    type       TEXT NOT NULL,
+    size       BIGINT NOT NULL,
+    iops       BIGINT NOT NULL,
+    throughput BIGINT NOT NULL
+);
+CREATE INDEX ec2_volumes_by_scope ON ec2_volumes (scope);
+
+CREATE TABLE ec2_volume_modifications (
+    volume_id  TEXT PRIMARY KEY REFERENCES ec2_volumes (id) ON DELETE CASCADE,
+    started    BIGINT NOT NULL,
+    type       TEXT NOT NULL,
+    size       BIGINT NOT NULL,
+    iops       BIGINT NOT NULL,
+    throughput BIGINT NOT NULL
+);
+
 CREATE TABLE ec2_nat_gateways (
     id              TEXT PRIMARY KEY,
     scope           TEXT NOT NULL,

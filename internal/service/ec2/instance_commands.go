@@ -54,7 +54,7 @@ type instanceView struct {
 	Monitoring            stateView
 	PrivateDNSNameOptions dnsNameOptionsView
 	MetadataOptions       metadataView
-	BlockDeviceMappings   []struct{}              `wire:",always"`
+	BlockDeviceMappings   []volumeMapping         `wire:",always"`
 	SecurityGroups        []groupIdentifier       `wire:",always"`
 	NetworkInterfaces     []instanceInterfaceView `wire:",always"`
 	Tags                  []tag
@@ -118,8 +118,13 @@ func reservationViews(c *api.Call) ([]reservationView, error) {
 	for _, nic := range all {
 		byID[nic.ID] = nic
 	}
+	mappings, err := volumeMappings(c)
+	if err != nil {
+		return nil, err
+	}
 	return viewsOf(c, instances, func(i Instance, tags tagIndex) reservationView {
 		v := showInstance(i, tags[i.ID])
+		v.BlockDeviceMappings = mappings[i.ID]
 		if nic, ok := byID[i.InterfaceID]; ok {
 			v.attach(instanceInterfaceView{nic.summary(names), nic.attachment()})
 		}

@@ -53,11 +53,13 @@ var (
 		notFound: TemplateNotFound, malformed: "InvalidLaunchTemplateId.Malformed"}
 	instanceKind = kind{name: "instance", prefix: "i-", table: "ec2_instances",
 		notFound: code("InvalidInstanceID.NotFound"), malformed: "InvalidInstanceID.Malformed"}
+	volumeKind = kind{name: "volume", prefix: "vol-", table: "ec2_volumes",
+		notFound: code("InvalidVolume.NotFound"), malformed: "InvalidVolumeID.Malformed"}
 	imageKind = kind{name: "image", prefix: "ami-",
 		notFound: code("InvalidAMIID.NotFound"), malformed: "InvalidAMIID.Malformed"}
 
 	taggableKinds = []kind{vpcKind, subnetKind, groupKind, ruleKind, gatewayKind, routeTableKind, interfaceKind,
-		aclKind, elasticIPKind, natKind, endpointKind, templateKind, instanceKind}
+		aclKind, elasticIPKind, natKind, endpointKind, templateKind, volumeKind, instanceKind}
 )
 
 // taggableKind tells a resource's kind from its id.

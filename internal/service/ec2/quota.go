@@ -26,7 +26,7 @@ var (
 	quotas = []api.Quota{
 		vpcQuota, subnetQuota, groupQuota, ruleQuota, gatewayQuota, routeTableQuota, routeQuota,
 		aclQuota, aclEntryQuota, elasticIPQuota, natQuota, endpointQuota,
-		interfaceQuota, interfaceGroupQuota, templateQuota, templateVersionQuota, tagQuota,
+		interfaceQuota, interfaceGroupQuota, templateQuota, templateVersionQuota, tagQuota, attachmentQuota,
 	}
 )
 

@@ -8,6 +8,7 @@ package ec2
 import (
 	"embed"
 	"log/slog"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2/schemas"
 
@@ -60,6 +61,6 @@ func New(config Config) *Service { return &Service{config} }
 func (s *Service) API() api.Service {
 	return api.Service{
 		Name: "ec2", Schema: schemas.AmazonEC2, Protocol: wire.EC2Query,
-		Operations: append(operations(), s.computeOperations()...), Quotas: quotas, Provision: provisionDefaultVPC,
+		Operations: slices.Concat(operations(), s.computeOperations(), volumeOperations()), Quotas: quotas, Provision: provisionDefaultVPC,
 	}
 }

@@ -52,16 +52,10 @@ func Run(ctx context.Context, args []string) error {
 }
 
 func follow(ctx context.Context, kube *client.Client, node Node) error {
-	changed := make(chan struct{}, 1)
-	wake := func() {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	}
-	policies := client.NetworkPolicies.In(kube, "").Mirror(ctx, wake)
-	pods := client.Pods.In(kube, "").Mirror(ctx, wake)
-	namespaces := client.Namespaces.In(kube, "").Mirror(ctx, wake)
+	changed := client.NewChanges()
+	policies := client.NetworkPolicies.In(kube, "").Mirror(ctx, changed)
+	pods := client.Pods.In(kube, "").Mirror(ctx, changed)
+	namespaces := client.Namespaces.In(kube, "").Mirror(ctx, changed)
 	if !cache.WaitForCacheSync(ctx.Done(), policies.Filled, pods.Filled, namespaces.Filled) {
 		return ctx.Err()
 	}

@@ -1,0 +1,100 @@
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// loop is the path of a loop device.
+type loop string
+
+// errBusy reports a device whose file system is still mounted.
+var errBusy = errors.New("the device is still mounted")
+
+func (l loop) use(flags int, act func(fd int) error) error {
+	fd, err := unix.Open(string(l), flags|unix.O_CLOEXEC, 0)
+	if err == nil {
+		err = errors.Join(act(fd), unix.Close(fd))
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", l, err)
+	}
+	return nil
+}
+
+// findLoop returns the device that a file backs, or "". The kernel is the only record of that,
+// so nothing is forgotten in a crash and nothing is stale after a reboot.
+func findLoop(path string) (loop, error) {
+	var file unix.Stat_t
+	if err := unix.Stat(path, &file); errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	bound, err := filepath.Glob("/sys/block/loop*/loop/backing_file")
+	for _, record := range bound {
+		// The recorded path depends on the mount namespace, so it only spares opening others' devices.
+		if name, _ := os.ReadFile(record); filepath.Base(string(name)) != filepath.Base(path)+"\n" {
+			continue
+		}
+		l, ours := loop("/dev/"+filepath.Base(filepath.Dir(filepath.Dir(record)))), false
+		_ = l.use(unix.O_RDONLY, func(fd int) error { // it may have gone since
+			info, err := unix.IoctlLoopGetStatus64(fd)
+			ours = err == nil && info.Inode == file.Ino && info.Device == file.Dev
+			return nil
+		})
+		if ours {
+			return l, nil
+		}
+	}
+	return "", err
+}
+
+// newLoop fails with EBUSY if somebody else took the free device first.
+func newLoop(file *os.File) (l loop, err error) {
+	err = loop("/dev/loop-control").use(unix.O_RDWR, func(fd int) error {
+		n, err := unix.IoctlRetInt(fd, unix.LOOP_CTL_GET_FREE)
+		l = loop(fmt.Sprintf("/dev/loop%d", n))
+		return err
+	})
+	if err != nil {
+		return "", fmt.Errorf("volumes need the kernel's loop devices: %w", err)
+	}
+	return l, l.use(unix.O_RDWR, func(fd int) error { return unix.IoctlLoopConfigure(fd, &unix.LoopConfig{Fd: uint32(file.Fd())}) })
+}
+
+// grow gives the device its file's size, and returns its number.
+func (l loop) grow(size int64) (number uint64, err error) {
+	err = l.use(unix.O_RDONLY, func(fd int) error {
+		var device unix.Stat_t
+		end, err := unix.Seek(fd, 0, unix.SEEK_END)
+		if err = errors.Join(err, unix.Fstat(fd, &device)); err == nil && end < size {
+			err = unix.IoctlSetInt(fd, unix.LOOP_SET_CAPACITY, 0)
+		}
+		number = device.Rdev
+		return err
+	})
+	return number, err
+}
+
+// release calls withdraw and then frees the device, or returns errBusy. Nothing can mount it in between.
+func (l loop) release(withdraw func() error) error {
+	err := l.use(unix.O_RDONLY|unix.O_EXCL, func(fd int) error {
+		if err := withdraw(); err != nil {
+			return err
+		}
+		return unix.IoctlSetInt(fd, unix.LOOP_CLR_FD, 0)
+	})
+	switch {
+	case errors.Is(err, unix.EBUSY):
+		return errBusy
+	case errors.Is(err, unix.ENXIO): // it is on its way out already
+		return nil
+	}
+	return err
+}
