@@ -30,6 +30,15 @@ func (c *Cluster) BeginUpgrade(minor string) Update {
 	return Update{c, eks.DescribeUpdateInput{Name: &c.Name, UpdateId: out.Update.Id}}
 }
 
+// BeginEncrypting is AssociateEncryptionConfig.
+func (c *Cluster) BeginEncrypting(keyARN string) Update {
+	c.t.Helper()
+	config := []types.EncryptionConfig{{Resources: []string{"secrets"}, Provider: &types.Provider{KeyArn: &keyARN}}}
+	out, err := c.EKS().AssociateEncryptionConfig(context.Background(), &eks.AssociateEncryptionConfigInput{ClusterName: &c.Name, EncryptionConfig: config})
+	Check(c.t, err)
+	return Update{c, eks.DescribeUpdateInput{Name: &c.Name, UpdateId: out.Update.Id}}
+}
+
 // BeginRollout is UpdateNodegroupVersion. It fills in the request's names.
 func (c *Cluster) BeginRollout(nodegroup string, in eks.UpdateNodegroupVersionInput) Update {
 	c.t.Helper()

@@ -4,9 +4,6 @@ package modules
 
 import (
 	"bytes"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -41,7 +38,7 @@ func TestStack(t *testing.T) {
 	}{
 		{"a second plan is empty", func(_ *testing.T, _ *harness.Cluster, tf *harness.Tofu) { tf.RequireEmptyPlan() }},
 		{"the workloads run with their roles", checkWorkloads},
-		{"etcd holds no Secret in clear text", checkEtcd},
+		{"etcd holds no Secret in inClear text", checkEtcd},
 		{"changes apply in place", checkChanges},
 		{"drift shows", checkDrift},
 		{"imports match", checkImports},
@@ -69,21 +66,12 @@ func checkWorkloads(t *testing.T, c *harness.Cluster, _ *harness.Tofu) {
 
 // checkEtcd reads etcd's database and write-ahead log on the member's disk.
 func checkEtcd(t *testing.T, c *harness.Cluster, _ *harness.Tofu) {
-	found := map[string]bool{}
 	const helmSecretType = "helm.sh/release.v1"
-	disk := filepath.Join(c.DataDir, "machines", c.Overview().Members[0].ID)
-	harness.Check(t, filepath.WalkDir(disk, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() || entry.Name() != "db" && filepath.Ext(path) != ".wal" {
-			return err
+	files := c.EtcdFiles()
+	for text, inClear := range map[string]bool{secret: false, helmSecretType: false, reversed: true} {
+		if bytes.Contains(files, []byte(text)) != inClear {
+			t.Errorf("whether etcd's files hold %s should be %t", text, inClear)
 		}
-		data, err := os.ReadFile(path)
-		for _, text := range []string{secret, helmSecretType, reversed} {
-			found[text] = found[text] || bytes.Contains(data, []byte(text))
-		}
-		return err
-	}))
-	if found[secret] || found[helmSecretType] || !found[reversed] {
-		t.Errorf("etcd's files should hold the ConfigMap's %s and neither Secret: %v", reversed, found)
 	}
 }
 

@@ -86,6 +86,7 @@ func (s *Service) Operations() []api.Operation {
 		api.Write(schemas.DeleteCluster, schemas.DeleteClusterRequest, schemas.DeleteClusterResponse, s.DeleteCluster).WithInvalid(eksapi.Client),
 		api.Write(schemas.UpdateClusterConfig, schemas.UpdateClusterConfigRequest, schemas.UpdateClusterConfigResponse, s.UpdateClusterConfig),
 		api.Write(schemas.UpdateClusterVersion, schemas.UpdateClusterVersionRequest, schemas.UpdateClusterVersionResponse, s.UpdateClusterVersion),
+		api.Write(schemas.AssociateEncryptionConfig, schemas.AssociateEncryptionConfigRequest, schemas.AssociateEncryptionConfigResponse, s.AssociateEncryptionConfig),
 		api.Read(schemas.DescribeClusterVersions, schemas.DescribeClusterVersionsRequest, schemas.DescribeClusterVersionsResponse, s.DescribeClusterVersions),
 		api.Read(schemas.DescribeUpdate, schemas.DescribeUpdateRequest, schemas.DescribeUpdateResponse, s.DescribeUpdate),
 		api.Read(schemas.ListUpdates, schemas.ListUpdatesRequest, schemas.ListUpdatesResponse, s.ListUpdates),

@@ -132,3 +132,13 @@ func refuseWhileUpdating(tx *store.Tx, cl Cluster, what string) error {
 	}
 	return eksapi.ResourceInUse.Errorf("Cannot %s because cluster %s currently has update %s in progress", what, cl.Name, running.ID).With("clusterName", cl.Name)
 }
+
+// endUpdate makes the cluster ACTIVE, and ends its running update with this failure, if any.
+func endUpdate(tx *store.Tx, cl *Cluster, failure *eksapi.UpdateError) error {
+	cl.Status = Active
+	running, err := eksapi.RunningUpdate(tx, cl.ID)
+	if err != nil || running == nil {
+		return err
+	}
+	return eksapi.FinishUpdate(tx, running.ID, failure)
+}

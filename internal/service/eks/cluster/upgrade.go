@@ -110,7 +110,7 @@ func (r *reconciler) followUpdate(ctx context.Context, cl Cluster, p plane) (tim
 	u, err := store.Load(ctx, r.executor.DB, func(tx *store.Tx) (upgrade, error) { return upgrades.Get(tx, cl.ID) })
 	switch {
 	case errors.Is(err, store.ErrNotFound) && p.current():
-		return 0, r.finishUpdate(ctx, cl)
+		return r.settleUpdate(ctx, cl, p)
 	case errors.Is(err, store.ErrNotFound):
 		return memberPoll, nil
 	case err != nil:
@@ -145,7 +145,7 @@ func (r *reconciler) followUpgrade(ctx context.Context, cl Cluster, p plane, u u
 
 func (u upgrade) finish(tx *store.Tx, cl *Cluster) error {
 	var failure *eksapi.UpdateError
-	if cl.Status = Active; u.Failure == "" {
+	if u.Failure == "" {
 		cl.Version = u.Version
 	} else {
 		failure = &eksapi.UpdateError{
@@ -153,9 +153,5 @@ func (u upgrade) finish(tx *store.Tx, cl *Cluster) error {
 			ErrorMessage: "Kubernetes " + u.Version + " did not start, so the cluster stays on " + cl.Version + ". " + u.Failure,
 		}
 	}
-	running, err := eksapi.RunningUpdate(tx, cl.ID)
-	if err == nil && running != nil {
-		err = eksapi.FinishUpdate(tx, running.ID, failure)
-	}
-	return errors.Join(err, upgrades.Delete(tx, cl.ID))
+	return errors.Join(endUpdate(tx, cl, failure), upgrades.Delete(tx, cl.ID))
 }
