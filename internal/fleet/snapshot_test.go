@@ -10,10 +10,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
-	"github.com/slipway-k8s/slipway/internal/testenv"
 )
-
-func TestMain(m *testing.M) { testenv.Main(m) }
 
 func TestASnapshotComesBackWholeOrNotAtAll(t *testing.T) {
 	content := make([]byte, 5<<19)
