@@ -65,7 +65,8 @@ func (a *app) hostListCommand() *cobra.Command {
 			}
 			rows := [][]string{{"NAME", "ADDRESS", "STATE", "FREE MEMORY", "MACHINES", "STALE"}}
 			for _, h := range hosts {
-				state := h.State + either(h.Draining, ", draining", "") + either(h.AssumedDead.IsZero(), "", ", assumed dead")
+				state := h.State + either(h.Unreachable, ", unreachable", "") + either(h.Draining, ", draining", "") +
+					either(h.AssumedDead.IsZero(), "", ", assumed dead")
 				rows = append(rows, []string{
 					h.Name, either(h.Address == "", "-", h.Address), state, fmt.Sprintf("%d of %d MiB", h.FreeMiB, h.MemoryMiB),
 					strconv.Itoa(len(h.Machines)), strconv.Itoa(len(h.Stale)),

@@ -4,7 +4,7 @@ CREATE TABLE hosts (
     number       BIGINT NOT NULL UNIQUE,
     public_key   TEXT NOT NULL UNIQUE,
     advertised   TEXT NOT NULL,
-    port         BIGINT NOT NULL,
+    listening    TEXT NOT NULL,
     milli_cpu    BIGINT NOT NULL,
     memory_mib   BIGINT NOT NULL,
     free_mib     BIGINT NOT NULL,

@@ -34,7 +34,7 @@ type Host struct {
 	Key    string `db:"public_key"` // identifies the data directory, and authenticates its tunnel
 
 	Advertised netip.AddrPort `db:"advertised"` // where its tunnel listens; zero on a host that is alone
-	Port       uint16         `db:"port"`       // of the AWS API
+	Listening  netip.AddrPort `db:"listening"`  // where a client on it reaches its server
 	Capacity
 
 	State       HostState `db:"state"`

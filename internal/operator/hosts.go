@@ -13,6 +13,7 @@ type Host struct {
 	Name        string    `json:"name"`
 	Address     string    `json:"address,omitempty"` // what it advertises
 	State       string    `json:"state"`             // live, silent or lost
+	Unreachable bool      `json:"unreachable"`       // live, but the server that was asked cannot reach it through the tunnel
 	Draining    bool      `json:"draining"`
 	AssumedDead time.Time `json:"assumedDead,omitzero"`
 	MemoryMiB   int64     `json:"memoryMiB"`

@@ -88,7 +88,7 @@ func (s *server) pair(ctx context.Context) (err error) {
 	if i.hostKey, err = s.dir.HostKey(); err != nil {
 		return err
 	}
-	i.host.Key, i.host.Port = hex.EncodeToString(i.hostKey.PublicKey().Bytes()), i.listening.Port()
+	i.host.Key, i.host.Listening = hex.EncodeToString(i.hostKey.PublicKey().Bytes()), i.localAddress()
 	return nil
 }
 
@@ -128,8 +128,8 @@ func checkPeers(self fleet.Host, others []fleet.Host) error {
 			return fmt.Errorf("host %s was started without --advertise, so no other can reach it; restart its server with that flag first", other.Name)
 		case other.Advertised == self.Advertised && other.State == fleet.HostLive:
 			return fmt.Errorf("host %s already advertises %s", other.Name, other.Advertised)
-		case other.Port != self.Port && other.State == fleet.HostLive:
-			return fmt.Errorf("host %s serves on port %d, and every host must use the same in --listen", other.Name, other.Port)
+		case other.Listening.Port() != self.Listening.Port() && other.State == fleet.HostLive:
+			return fmt.Errorf("host %s serves on port %d, and every host must use the same in --listen", other.Name, other.Listening.Port())
 		}
 	}
 	return nil

@@ -39,6 +39,7 @@ type installation struct {
 	hostName   string // names this host in leases; it outlives a change of the machine's host name
 	host       fleet.Host
 	hostKey    *ecdh.PrivateKey
+	peers      func() []fleet.Host
 	publicHost string
 	listening  netip.AddrPort
 	ca         pki.Authority
@@ -61,15 +62,23 @@ func (i installation) localAddress() netip.AddrPort {
 
 // hosts lists the names and addresses under which the server is reached.
 func (i installation) hosts() []string {
-	return []string{i.publicHost, i.localAddress().Addr().String(), "localhost", "127.0.0.1", "::1", fleet.Gateway.String()}
+	hosts := []string{i.publicHost, i.localAddress().Addr().String(), "localhost", "127.0.0.1", "::1", fleet.Gateway.String()}
+	if i.host.Advertised.IsValid() {
+		hosts = append(hosts, i.host.Advertised.Addr().String())
+	}
+	return hosts
 }
 
-// ownHost reports whether the host of a URL, with its port if it has one, is this server.
+// ownHost reports whether the host of a URL, with its port if it has one, is this server or another of the installation.
 func (i installation) ownHost(hostPort string) bool {
 	if hostPort == fleet.Gateway.String() {
 		return true
 	}
-	for _, host := range i.hosts() {
+	hosts := i.hosts()
+	for _, peer := range i.peers() {
+		hosts = append(hosts, peer.Listening.Addr().String(), peer.Advertised.Addr().String())
+	}
+	for _, host := range hosts {
 		if strings.EqualFold(hostPort, net.JoinHostPort(host, strconv.Itoa(int(i.listening.Port())))) {
 			return true
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 func (b backend) Hosts(ctx context.Context) ([]operator.Host, error) {
-	return store.Load(ctx, b.db, func(tx *store.Tx) ([]operator.Host, error) {
+	hosts, err := store.Load(ctx, b.db, func(tx *store.Tx) ([]operator.Host, error) {
 		all, err := fleet.AllHosts(tx)
 		listed := make([]operator.Host, len(all))
 		for i := 0; i < len(all) && err == nil; i++ {
@@ -20,6 +20,14 @@ func (b backend) Hosts(ctx context.Context) ([]operator.Host, error) {
 		}
 		return listed, err
 	})
+	var asking sync.WaitGroup
+	for i, h := range hosts {
+		if h.State == string(fleet.HostLive) {
+			asking.Go(func() { hosts[i].Unreachable = !b.agent.Reaches(ctx, h.Name) })
+		}
+	}
+	asking.Wait()
+	return hosts, err
 }
 
 func showHost(tx *store.Tx, h fleet.Host) (operator.Host, error) {

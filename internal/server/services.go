@@ -130,6 +130,7 @@ func (s *server) wireHost() (err error) {
 		Offline: s.Offline, Refused: s.noteRefusedCaller,
 		Host: s.installation.host, Key: s.installation.hostKey, Holder: s.holder,
 	})
+	s.installation.peers = s.agent.Peers
 	s.clients = executor.NewClients(s.db, s.agent, cluster.Directory{})
 	s.booter.Trust = s.podTrust()
 	if s.booter.Host, err = worker.MeasureHost(); err != nil {

@@ -135,6 +135,9 @@ type socket struct {
 func (s *socket) Close() error {
 	s.all.mu.Lock()
 	defer s.all.mu.Unlock()
+	if !s.all.open[s] {
+		return nil // it has been cut
+	}
 	delete(s.all.open, s)
 	return s.Conn.Close()
 }

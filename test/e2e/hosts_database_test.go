@@ -41,7 +41,12 @@ func TestHostsThatDoNotFitAreRefused(t *testing.T) {
 	h.ServeCommand(h.Flags()...).MustFail("a newer Slipway wrote them", "upgrade Slipway")
 	harness.Check(t, site.Database.Exec("DELETE FROM schema_fleet WHERE version_id = 99"))
 	h.Join()
-	harness.Check(t, harness.Equal(len(h.HostList()), 2))
+	awaitUnreachable := func(want bool) {
+		harness.Eventually(t, "`host list` to know", func() error { return harness.Equal(h.AwaitHost("host1", "live").Unreachable, want) })
+	}
+	awaitUnreachable(false)
+	h.CutOffPeers()
+	awaitUnreachable(true)
 }
 
 func TestCallsGetA503WhileTheDatabaseIsAway(t *testing.T) {

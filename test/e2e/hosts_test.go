@@ -27,6 +27,9 @@ func TestAClusterSpansTwoHosts(t *testing.T) {
 	harness.Check(t, harness.Equal(len(first.Cluster("wide").AwaitNodes(2)), 2))
 
 	for _, h := range site.Hosts {
+		// The CLI signs for its own host's endpoint, and the member's host verifies that.
+		token := h.AWS("eks", "get-token", "--cluster-name", c.Name, "--query", "status.token", "--output", "text")
+		c.Kubectl("get", "nodes", "--token", token)
 		for _, m := range h.Machines() {
 			if logs := h.Slipway("machine", "logs", m.ID); len(strings.Split(logs, "\n")) < 20 {
 				t.Errorf("%s shows these logs of %s on %s:\n%s", h.HostName, m.ID, m.Host, logs)

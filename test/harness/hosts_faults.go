@@ -18,12 +18,22 @@ func (h *Host) ResumeServer() { h.Process().Signal(syscall.SIGCONT) }
 // CutOffDatabase keeps the database's answers from this host's server, and cuts nothing else.
 func (h *Host) CutOffDatabase() { h.site.Database.port.ignore(h.Address, true) }
 
+// CutOffPeers keeps all that the host sends from the other hosts. It still has the database.
+func (h *Host) CutOffPeers() { h.ignorePeers(true) }
+
+func (h *Host) ignorePeers(ignored bool) {
+	for _, other := range h.site.Others(h) {
+		h.port.ignore(other.Address, ignored)
+	}
+}
+
 // Partition cuts the host off from everything, the test included. All on it keeps running.
 func (h *Host) Partition() { h.port.disconnect() }
 
-// Reconnect undoes Partition and CutOffDatabase.
+// Reconnect undoes Partition, CutOffDatabase and CutOffPeers.
 func (h *Host) Reconnect() {
 	h.port.connect()
+	h.ignorePeers(false)
 	h.site.Database.port.ignore(h.Address, false)
 }
 

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/store"
@@ -42,4 +43,12 @@ func (a *Agent) offerCalls() {
 			return struct{}{}, err
 		}),
 	}
+}
+
+// Reaches reports whether a host's server answers this one through the tunnel.
+func (a *Agent) Reaches(ctx context.Context, host string) bool {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	_, err := a.calls.hasDatabase.On(ctx, host, struct{}{})
+	return !errors.Is(err, ErrNoAnswer)
 }

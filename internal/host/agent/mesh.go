@@ -110,6 +110,9 @@ func (m *mesh) reconcile(ctx context.Context, _ string) (time.Duration, error) {
 	return 0, m.tunnel.Load().SetPeers(all)
 }
 
+// Peers lists the other hosts, as this one last read them. The caller must not change the list.
+func (a *Agent) Peers() []fleet.Host { return a.mesh.peers() }
+
 func (m *mesh) peers() []fleet.Host { return *m.known.Load() }
 
 // standby is the live host whose server answers this host's machines while their own does not: the next by number.
