@@ -8,6 +8,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/operator"
+	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
@@ -55,8 +56,8 @@ func cannotMove(tx *store.Tx, m fleet.Machine) (bool, error) {
 	if m.Desired != fleet.Run || m.Kind != fleet.Member {
 		return m.Desired == fleet.Stop, nil
 	}
-	kin, err := fleet.MachinesOf(tx, m.Owner)
-	return !slices.ContainsFunc(kin, func(other fleet.Machine) bool { return other.Kind == fleet.Member && other.ID != m.ID }), err
+	cl, err := cluster.Get(tx, m.Owner)
+	return !cl.Replicated(), err
 }
 
 func machineIDs(machines []fleet.Machine) []string {

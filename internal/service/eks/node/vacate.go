@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/kube/client"
 	"github.com/slipway-k8s/slipway/internal/kube/drain"
 	"github.com/slipway-k8s/slipway/internal/reconcile"
+	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
 	"github.com/slipway-k8s/slipway/internal/service/eks/executor"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
@@ -71,9 +73,21 @@ func (s *Service) vacate(ctx context.Context, e *executor.Executor) (time.Durati
 		return 0, err
 	}
 	if len(d.workers) > 0 && !d.unsettled {
-		return vacatePoll, vacateWorker(ctx, e, d.workers[0])
+		err = vacateWorker(ctx, e, d.workers[0])
 	}
-	return vacatePoll, nil
+	for _, id := range d.members {
+		err = errors.Join(err, vacateMember(ctx, e, id))
+	}
+	return vacatePoll, err
+}
+
+// vacateMember leaves a member whose cluster cannot spare it now.
+func vacateMember(ctx context.Context, e *executor.Executor, id string) error {
+	err := e.Write(ctx, func(tx *store.Tx) error { return cluster.Evict(tx, id) })
+	if errors.Is(err, cluster.ErrNotNow) || errors.Is(err, cluster.ErrOnlyMember) {
+		return nil
+	}
+	return err
 }
 
 func vacateWorker(ctx context.Context, e *executor.Executor, w Worker) error {
