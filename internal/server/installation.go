@@ -36,7 +36,7 @@ const (
 // installation is what stays the same from one start to the next, and where this start listens.
 type installation struct {
 	id         string
-	hostName   string // names this host in leases; it outlives a change of the machine's host name
+	hostName   string // host.Name
 	host       fleet.Host
 	hostKey    *ecdh.PrivateKey
 	peers      func() []fleet.Host

@@ -61,7 +61,11 @@ func (b backend) describe(tx *store.Tx, cl cluster.Cluster) (operator.Cluster, e
 		return d, err
 	}
 	for _, m := range members {
-		d.Members = append(d.Members, operator.Member{ID: m.ID, Host: b.installation.hostName})
+		machine, err := fleet.GetMachine(tx, m.ID)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return d, err
+		}
+		d.Members = append(d.Members, operator.Member{ID: m.ID, Host: machine.Host})
 	}
 	workers, err := b.nodes.Workers(tx, cl.ID)
 	for _, w := range workers {
