@@ -128,6 +128,10 @@ func (op operation) check(r *request) error {
 	}
 	for name := range r.header {
 		name = strings.ToLower(name)
+		// This names S3's default, and `aws cloudformation deploy` sends it with every upload.
+		if name == "x-amz-server-side-encryption" && r.header.Get(name) == "AES256" && op.takes("x-amz-meta-") {
+			continue
+		}
 		if (strings.HasPrefix(name, "x-amz-") || strings.HasPrefix(name, "if-")) && !op.takes(name) {
 			return api.NotBuilt("the header %.100s of %s", name, op.name)
 		}
