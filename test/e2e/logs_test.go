@@ -82,7 +82,8 @@ func callersAreNamedAndSecretsAreNot(l accessLab) {
 }
 
 func theCLIFollowsTheLog(l accessLab) {
-	tail := l.Command("aws", "logs", "tail", l.LogGroup(), "--follow", "--filter-pattern", `{ $.verb = create && $.objectRef.name = followed-* }`).Background()
+	tail := l.Command("aws", "logs", "tail", l.LogGroup(), "--follow", "--filter-pattern", `{ $.verb = create && $.objectRef.name = followed-* }`).
+		WithEnv("PYTHONUNBUFFERED=1").Background() // the CLI does not flush into a pipe
 	for _, name := range []string{"followed-first", "followed-second"} {
 		l.Kubectl("create", "configmap", name)
 		harness.Eventually(l.t, "`aws logs tail` to print "+name, func() error { return harness.Equal(strings.Count(tail.Stdout(), name), 1) })
