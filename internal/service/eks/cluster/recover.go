@@ -159,24 +159,33 @@ func (r *reconciler) orderSalvage(tx *store.Tx, cl Cluster) error {
 
 // launchSeed starts the first member of the new control plane. Its etcd waits for its data.
 func (r *reconciler) launchSeed(tx *store.Tx, cl Cluster) error {
-	old, err := Members(tx, cl.ID)
-	if err != nil {
-		return err
-	}
-	var m Member
-	// Taking an interface over keeps a lone member's address, which its workers know, and needs no free one.
-	if i := slices.IndexFunc(old, func(m Member) bool { return m.InterfaceID != "" }); i >= 0 {
-		m = Member{ID: newMemberID(), ClusterID: cl.ID, InterfaceID: old[i].InterfaceID, Address: old[i].Address, Zone: old[i].Zone}
-		old[i].InterfaceID = ""
-		err = members.Update(tx, old[i])
-	} else {
-		m, err = r.newMember(tx, cl, nil)
-	}
+	m, err := r.placeSeed(tx, cl)
 	if err != nil {
 		return err
 	}
 	m.Origin, m.Peers, m.Record = controlplane.Restored, []controlplane.Peer{m.peer()}, repair.Settled(time.Now())
 	return errors.Join(r.launch(tx, cl, m), publish(tx, cl))
+}
+
+// placeSeed takes an old member's interface over, and so needs no free address. One of several has to be
+// known to be stopped for that. A lone member's is always taken, as its workers know no other address.
+func (r *reconciler) placeSeed(tx *store.Tx, cl Cluster) (Member, error) {
+	all, err := Members(tx, cl.ID)
+	if err != nil {
+		return Member{}, err
+	}
+	for _, old := range all {
+		s, _, err := readSighting(tx, old)
+		if err != nil {
+			return Member{}, err
+		}
+		if old.InterfaceID != "" && (s.stopped() || !cl.Replicated()) {
+			m := Member{ID: newMemberID(), ClusterID: cl.ID, InterfaceID: old.InterfaceID, Address: old.Address, Zone: old.Zone}
+			old.InterfaceID = ""
+			return m, members.Update(tx, old)
+		}
+	}
+	return r.newMember(tx, cl, nil)
 }
 
 func (r *reconciler) seed(tx *store.Tx, cl Cluster, rec *Recovery, s sighting, planted bool, failure string) error {
