@@ -6,11 +6,11 @@ export RAPID_SEED ?= 1
 GO_TEST := go test -exec "'$(CURDIR)/scripts/as-root'"
 # The end-to-end tests drive the programs that `make` built instead of building their own.
 E2E_TEST := SLIPWAYTEST_BIN="$(CURDIR)/bin" $(GO_TEST) -count=1 -p 1
-ALL_TAGS := slow,cgroup2,modules
+ALL_TAGS := slow,cgroup2,modules,faults
 
 # The steps of one target compete for the same cores and caches.
 .NOTPARALLEL:
-.PHONY: up build test test-all lint test-unit test-e2e test-slow test-postgres test-race test-cgroup2 test-modules bench host-tools test-tools
+.PHONY: up build test test-all lint test-unit test-e2e test-slow test-postgres test-race test-cgroup2 test-modules test-faults faults bench host-tools test-tools
 
 ## up: build Slipway and make a cluster. ARGS="demo --nodes 2" passes arguments on.
 up: host-tools build
@@ -23,7 +23,7 @@ build:
 test: lint test-unit test-e2e
 
 ## test-all: adds the slow tests, the services on PostgreSQL, the race detector and cgroup v2.
-test-all: lint test-unit test-slow test-postgres test-race test-cgroup2
+test-all: lint test-unit test-slow test-faults test-postgres test-race test-cgroup2
 
 lint:
 	scripts/install-clients golangci-lint
@@ -59,6 +59,17 @@ test-modules:
 	$(MAKE) test-tools
 	@scripts/install-clients $(addprefix terraform-provider-,tls time cloudinit null kubernetes helm)
 	SLIPWAYTEST_MODULES="$(abspath $(MODULES))" $(E2E_TEST) -v -timeout 90m -tags modules ./test/modules $(ARGS)
+
+FAULTS ?= 200
+SEED ?= 1
+## faults: the fault suite. FAULTS=20 SEED=7 chooses another run.
+faults: test-tools
+	$(E2E_TEST) -v -timeout 4h -tags faults ./test/faults -faults $(FAULTS) -seed $(SEED)
+
+# A short run, and proof that the suite can fail.
+test-faults:
+	$(MAKE) faults FAULTS=12
+	scripts/faults-without-fencing
 
 bench: test-tools
 	SLIPWAYTEST_BIN="$(CURDIR)/bin" go run -exec "'$(CURDIR)/scripts/as-root'" ./test/bench $(ARGS)

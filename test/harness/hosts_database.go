@@ -77,27 +77,34 @@ func (d *Database) Start() {
 
 // Exec runs one statement.
 func (d *Database) Exec(statement string) error {
-	_, err := d.exec(statement)
-	return err
+	return d.connected(func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, statement)
+		return err
+	})
 }
 
 // Has reports whether a FROM clause, such as "leases WHERE epoch > 1", selects any row.
 func (d *Database) Has(from string) bool {
-	d.t.Helper()
-	rows, err := d.exec("SELECT 1 FROM " + from)
-	Check(d.t, err)
-	return rows > 0
+	return valueOf[bool](d, "SELECT EXISTS (SELECT 1 FROM "+from+")")
 }
 
-func (d *Database) exec(statement string) (rows int64, _ error) {
+// Bytes returns the only value that a query selects.
+func (d *Database) Bytes(query string) []byte { return valueOf[[]byte](d, query) }
+
+func valueOf[V any](d *Database, query string) (value V) {
+	d.t.Helper()
+	Check(d.t, d.connected(func(ctx context.Context, conn *pgx.Conn) error { return conn.QueryRow(ctx, query).Scan(&value) }))
+	return value
+}
+
+func (d *Database) connected(use func(context.Context, *pgx.Conn) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
 	defer cancel()
 	conn, err := pgx.Connect(ctx, d.URL)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	tag, err := conn.Exec(ctx, statement)
-	return tag.RowsAffected(), errors.Join(err, conn.Close(ctx))
+	return errors.Join(use(ctx, conn), conn.Close(ctx))
 }
 
 // Kill ends the database as kill -9 does. Start makes it recover.

@@ -44,7 +44,7 @@ func (h *Host) PowerOff() {
 	h.thaw()
 	h.Kill()
 	h.KillTunnel()
-	h.eachMachine(func(d *machine.Driver, id string) error { return d.Kill(context.Background(), id) })
+	h.eachMachine(h.KillMachine)
 }
 
 // PowerOn undoes PowerOff: the server starts, and boots from their disks the machines that are still wanted.
@@ -62,13 +62,13 @@ func (h *Host) Freeze() {
 	if h.frozenTunnel == 0 {
 		h.frozenTunnel = h.signalTunnel(syscall.SIGSTOP)
 	}
-	h.eachMachine(func(d *machine.Driver, id string) error { return d.Pause(context.Background(), id) })
+	h.eachMachine(h.PauseMachine)
 }
 
 // Thaw undoes Freeze.
 func (h *Host) Thaw() {
 	h.t.Helper()
-	h.eachMachine((*machine.Driver).Resume)
+	h.eachMachine(h.ResumeMachine)
 	h.thaw()
 	h.ResumeServer()
 	h.Reconnect()
@@ -102,17 +102,32 @@ func (h *Host) signalTunnel(signal syscall.Signal) int {
 // Disks lists the machines that have a disk on the host, whatever the database says.
 func (h *Host) Disks() []string {
 	h.t.Helper()
-	ids, err := machine.NewDriver(h.DataDir, machine.AnyInstallation).List()
+	ids, err := h.driver().List()
 	Check(h.t, err)
 	return ids
 }
 
-func (h *Host) eachMachine(act func(*machine.Driver, string) error) {
+func (h *Host) eachMachine(act func(id string)) {
 	h.t.Helper()
-	driver := machine.NewDriver(h.DataDir, machine.AnyInstallation)
 	for _, id := range h.Disks() {
-		if err := act(driver, id); !errors.Is(err, machine.ErrNotRunning) {
-			Check(h.t, err)
-		}
+		act(id)
+	}
+}
+
+// KillMachine ends one of the host's machines as a power cut would. Like the two methods below, it needs no server.
+func (h *Host) KillMachine(id string) { h.checkSignalled(h.driver().Kill(context.Background(), id)) }
+
+// PauseMachine freezes one of the host's machines.
+func (h *Host) PauseMachine(id string) { h.checkSignalled(h.driver().Pause(context.Background(), id)) }
+
+// ResumeMachine undoes PauseMachine.
+func (h *Host) ResumeMachine(id string) { h.checkSignalled(h.driver().Resume(id)) }
+
+func (h *Host) driver() *machine.Driver { return machine.NewDriver(h.DataDir, machine.AnyInstallation) }
+
+func (h *Host) checkSignalled(err error) {
+	h.t.Helper()
+	if !errors.Is(err, machine.ErrNotRunning) {
+		Check(h.t, err)
 	}
 }

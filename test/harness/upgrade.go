@@ -30,6 +30,15 @@ func (c *Cluster) BeginUpgrade(minor string) Update {
 	return Update{c, eks.DescribeUpdateInput{Name: &c.Name, UpdateId: out.Update.Id}}
 }
 
+// BeginConfiguring is UpdateClusterConfig. It fills in the request's name.
+func (c *Cluster) BeginConfiguring(in eks.UpdateClusterConfigInput) Update {
+	c.t.Helper()
+	in.Name = &c.Name
+	out, err := c.EKS().UpdateClusterConfig(context.Background(), &in)
+	Check(c.t, err)
+	return Update{c, eks.DescribeUpdateInput{Name: &c.Name, UpdateId: out.Update.Id}}
+}
+
 // BeginEncrypting is AssociateEncryptionConfig.
 func (c *Cluster) BeginEncrypting(keyARN string) Update {
 	c.t.Helper()
