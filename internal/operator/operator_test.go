@@ -26,6 +26,7 @@ type recorder struct {
 	FargatePatcher
 	HostRegistry
 	Networks
+	Snapshots
 	calls []string
 	err   error
 }
