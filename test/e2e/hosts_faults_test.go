@@ -90,6 +90,11 @@ func TestALostHostsMachinesComeBackElsewhere(t *testing.T) {
 	c.AwaitHost(lost.HostName, "lost")
 	awaitEmptied(t, c, lost, 7)
 	c.AwaitNodes(4)
+	// A pod whose Node is gone looks Ready until Kubernetes collects it.
+	harness.Eventually(t, "the lost nodes' pods to go", func() error {
+		nodes := strings.Fields(c.Kubectl("get", "pods", "-A", "-o", "jsonpath={.items[*].status.hostIP}"))
+		return harness.Equal(slices.ContainsFunc(stale, func(m operator.Machine) bool { return slices.Contains(nodes, m.Address) }), false)
+	})
 	awaitPodsAcrossHosts(t, c, 3)
 	if host := hostOfPod(t, c, c.AwaitPods("serverless", "app=lone", 1)[0]); host == lost.HostName {
 		t.Errorf("the Fargate pod is still on %s", host)
