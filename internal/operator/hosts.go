@@ -20,6 +20,7 @@ type Host struct {
 	FreeMiB     int64     `json:"freeMiB"`
 	Machines    []string  `json:"machines"`
 	Immovable   []string  `json:"immovable,omitempty"` // those of Machines that a drain leaves
+	Volumes     []string  `json:"volumes,omitempty"`   // the EBS volumes whose data is on it, which a drain leaves too
 	Stale       []string  `json:"stale"`               // replaced while it was lost, and not yet removed by it
 }
 

@@ -34,9 +34,10 @@ func (b backend) Hosts(ctx context.Context) ([]operator.Host, error) {
 func showHost(tx *store.Tx, h fleet.Host) (operator.Host, error) {
 	held, err1 := fleet.MachinesOn(tx, h.Name)
 	stale, err2 := fleet.AbandonedOn(tx, h.Name)
+	volumes, err3 := fleet.DisksOn(tx, h.Name)
 	shown := operator.Host{
 		Name: h.Name, State: string(h.State), Draining: h.Draining, AssumedDead: h.AssumedDead,
-		MemoryMiB: h.MemoryMiB, FreeMiB: h.FreeMiB, Machines: machineIDs(held), Stale: machineIDs(stale),
+		MemoryMiB: h.MemoryMiB, FreeMiB: h.FreeMiB, Machines: machineIDs(held), Stale: machineIDs(stale), Volumes: volumes,
 	}
 	if h.Advertised.IsValid() {
 		shown.Address = h.Advertised.String()
@@ -48,7 +49,7 @@ func showHost(tx *store.Tx, h fleet.Host) (operator.Host, error) {
 			shown.Immovable = append(shown.Immovable, m.ID)
 		}
 	}
-	return shown, errors.Join(err1, err2)
+	return shown, errors.Join(err1, err2, err3)
 }
 
 // cannotMove reports a machine that nothing would replace: a cluster's only member, or one of a FAILED cluster.
