@@ -19,7 +19,7 @@ type Backend interface {
 	NodeImageRegistry
 	FargatePatcher
 	HostRegistry
-	Snapshots
+	SnapshotKeeper
 
 	// Status describes the clusters of every account and Region.
 	Status(ctx context.Context) (Status, error)

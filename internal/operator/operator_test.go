@@ -26,7 +26,7 @@ type recorder struct {
 	FargatePatcher
 	HostRegistry
 	Networks
-	Snapshots
+	SnapshotKeeper
 	calls []string
 	err   error
 }

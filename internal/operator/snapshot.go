@@ -32,8 +32,8 @@ type RecoveryPlan struct {
 	Members  []string      `json:"members"`           // those that it destroys
 }
 
-// Snapshots is the part of a Backend that copies and replaces clusters' objects. A cluster is named by its name or ARN.
-type Snapshots interface {
+// SnapshotKeeper is the part of a Backend that copies and replaces clusters' objects. A cluster is named by its name or ARN.
+type SnapshotKeeper interface {
 	// SaveSnapshot returns once the snapshot is checked and stored.
 	SaveSnapshot(ctx context.Context, cluster string) (Snapshot, error)
 
