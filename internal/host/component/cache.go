@@ -123,6 +123,9 @@ func (c *Cache) Derive(ctx context.Context, from, name string, fill func(dir str
 	return c.once(ctx, entry, func(s staging) error { return fill(s.out) })
 }
 
+// editions tells a component's entry from one of the same version that an older Slipway made with fewer programs.
+var editions = map[string]string{pinned.Etcd: "+etcdutl"}
+
 func componentEntry(comp pinned.Component) string {
-	return filepath.Join(componentsDir, comp.Name+"-"+comp.Version)
+	return filepath.Join(componentsDir, comp.Name+"-"+comp.Version+editions[comp.Name])
 }
