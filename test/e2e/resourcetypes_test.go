@@ -103,7 +103,9 @@ func TestEveryEKSTypeLivesAndDies(t *testing.T) {
 // awaitControlRequest requires success, and returns the resource's identifier.
 func awaitControlRequest(t *testing.T, control *cloudcontrol.Client, event *types.ProgressEvent) string {
 	t.Helper()
-	out, err := cloudcontrol.NewResourceRequestSuccessWaiter(control, func(o *cloudcontrol.ResourceRequestSuccessWaiterOptions) { o.MinDelay, o.MaxDelay = time.Second, time.Second }).
+	out, err := cloudcontrol.NewResourceRequestSuccessWaiter(control, func(o *cloudcontrol.ResourceRequestSuccessWaiterOptions) {
+		o.MinDelay, o.MaxDelay = time.Second, time.Second
+	}).
 		WaitForOutput(t.Context(), &cloudcontrol.GetResourceRequestStatusInput{RequestToken: event.RequestToken}, harness.Patience)
 	if err != nil {
 		last, _ := control.GetResourceRequestStatus(t.Context(), &cloudcontrol.GetResourceRequestStatusInput{RequestToken: event.RequestToken})
