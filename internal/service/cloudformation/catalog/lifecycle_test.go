@@ -135,7 +135,12 @@ func (g *rig) live(l lifecycle) resource.Request {
 			g.t.Fatalf("%s was made over one that exists: %v", l.name, err)
 		}
 	}
-	g.must(typ.Delete, resource.Request{LogicalID: l.name, ID: first.ID, Properties: r.Properties})
+	// Cloud Control deletes by the identifier alone.
+	deletion := resource.Request{LogicalID: l.name, ID: first.ID, Properties: resource.Properties{}}
+	if typ.StackOnly() {
+		deletion.Properties = r.Properties
+	}
+	g.must(typ.Delete, deletion)
 	state := g.must(typ.Create, r)
 	// These two only relate resources that have ids of their own.
 	if state.UID == first.UID && l.name != "Attachment" && l.name != "Senders" {

@@ -170,7 +170,7 @@ func (b *bound[P]) Delete(request Request) (Outcome, error) {
 func (b *bound[P]) startDeletion(r Request) error {
 	var found Found[P]
 	var err error
-	if r.Properties == nil {
+	if r.StackName == "" && len(r.Properties) == 0 {
 		found, err = b.d.Read(b.run(r), found.Properties)
 	} else {
 		err = Decode(r.Properties, &found.Properties)

@@ -53,7 +53,7 @@ type Request struct {
 
 	// ID is the identifier that Create returned. It is empty only for the first call of Create, and for List.
 	ID string
-	// Properties are those wanted. For Read and Delete they are a stack's last applied, or nil
+	// Properties are those wanted. For Read and Delete they are a stack's last applied, or empty
 	// from Cloud Control. For List they name the parent, such as ClusterName.
 	Properties Properties
 	// Previous are the properties that an update starts from.
