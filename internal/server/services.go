@@ -189,7 +189,7 @@ func (s *server) wireEKS() error {
 	clusters := cluster.New(cluster.Config{
 		Calls: s.calls, Network: s.ec2, Sessions: s.sts, Keys: s.kms, Hosts: s.agent, Obtainable: s.Components.Obtainable,
 		PublicHost: s.installation.publicHost, IssuerBase: "https://" + s.installation.publicAddress(),
-		Hooks: []cluster.Hooks{cluster.LinkedRoleHooks(s.iam), s.access.Hooks(), webhook.Hooks(), nodegroups.Hooks(), s.fargate.Hooks(), addons.Hooks()},
+		Hooks:   []cluster.Hooks{cluster.LinkedRoleHooks(s.iam), s.access.Hooks(), webhook.Hooks(), nodegroups.Hooks(), s.fargate.Hooks(), addons.Hooks()},
 		Clients: s.clients, Members: s.ControlPlaneMembers, Snapshots: s.Snapshots,
 	})
 	s.clusters = clusters

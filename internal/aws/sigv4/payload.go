@@ -158,7 +158,7 @@ func (p *Payload) finish() error {
 			return p.proveTrailer(signed.String())
 		case err != nil:
 			return cutShort(err)
-		case count == maxTrailers, line != "" && !(found && p.trailers):
+		case count == maxTrailers, line != "" && (!found || !p.trailers):
 			return refuse(BadFraming, "What follows the body's last chunk is not a trailer.")
 		case line == "":
 			continue

@@ -87,7 +87,7 @@ func (m *Mesh) plug(r *Router, s segment) error {
 }
 
 // setUp runs in the mesh namespace, once the segment's veth is there.
-func (s segment) setUp(self int, peers []int) error {
+func (s segment) setUp(peers []int) error {
 	bridge, err1 := ensureLink(&netlink.Bridge{LinkAttrs: overlayAttrs(s.bridge())})
 	vxlan, err2 := ensureLink(&netlink.Vxlan{LinkAttrs: overlayAttrs(s.vxlan()), VxlanId: int(s), Port: vxlanPort})
 	veth, err3 := netlink.LinkByName(s.veth())

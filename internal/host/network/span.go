@@ -32,7 +32,7 @@ func (m *Mesh) Extend(r *Router, span Span) error {
 	s := segment(span.Segment)
 	err := m.plug(r, s)
 	if err == nil {
-		err = inside(m.namespace, func() error { return s.setUp(m.number, span.Peers) })
+		err = inside(m.namespace, func() error { return s.setUp(span.Peers) })
 	}
 	if err == nil {
 		err = inside(r.namespace, func() error { return span.apply(m.number) })

@@ -57,7 +57,7 @@ type fixture struct {
 
 func start(t *testing.T) *fixture {
 	f := &fixture{t: t, Server: iamtest.New(t, cloudformation.Schema, ssm.Schema, thingtest.Schema)}
-	f.Things = thingtest.New(t, f.Server.DB)
+	f.Things = thingtest.New(t, f.DB)
 	f.config = cloudformation.Config{
 		DB: f.DB, Log: f.Log, Calls: f.Calls, Sessions: f.STS, Types: resource.NewRegistry([]api.Service{ssm.API()}, thingtest.Types...),
 	}

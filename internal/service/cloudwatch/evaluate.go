@@ -55,7 +55,7 @@ func (s *Service) evaluateScope(ctx context.Context, scope string) (again time.D
 			if next.StateValue != a.StateValue {
 				changing = append(changing, a)
 			}
-			if at := a.window(now).end.Add(a.definition.step()); due.IsZero() || at.Before(due) {
+			if at := a.window(now).end.Add(a.step()); due.IsZero() || at.Before(due) {
 				due = at
 			}
 		}

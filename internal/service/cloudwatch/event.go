@@ -60,7 +60,7 @@ func (a alarm) stateChange(previous state) (api.Event, error) {
 		metric.Dimensions[dimension.Name] = dimension.Value
 	}
 	watched := eventQuery{uuid.NewSHA1(uuid.Nil, []byte(a.MetricID)).String(), eventStat{metric, d.Period, d.Statistic}, true}
-	detail, err := json.Marshal(stateChangeDetail{a.Name, a.state.inEvent(), previous.inEvent(), eventConfiguration{d.AlarmDescription, []eventQuery{watched}}})
+	detail, err := json.Marshal(stateChangeDetail{a.Name, a.inEvent(), previous.inEvent(), eventConfiguration{d.AlarmDescription, []eventQuery{watched}}})
 	return api.Event{
 		Scope: a.Scope, Source: "aws.cloudwatch", DetailType: "CloudWatch Alarm State Change",
 		Time: a.StateUpdatedTimestamp, Resources: []string{alarmARN(a.Scope, a.Name)}, Detail: detail,

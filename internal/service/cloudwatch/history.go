@@ -53,7 +53,7 @@ func (s state) inHistory() *historyState {
 
 func (a alarm) noteTransition(tx *store.Tx, previous state) error {
 	summary := fmt.Sprintf("Alarm updated from %s to %s", previous.StateValue, a.StateValue)
-	return a.note(tx, a.StateUpdatedTimestamp, "StateUpdate", summary, historyData{OldState: previous.inHistory(), NewState: a.state.inHistory()})
+	return a.note(tx, a.StateUpdatedTimestamp, "StateUpdate", summary, historyData{OldState: previous.inHistory(), NewState: a.inHistory()})
 }
 
 // noteConfiguration records a Create, an Update or a Delete.

@@ -86,7 +86,7 @@ type DescribeKeyInput struct {
 // DescribeKey returns one key.
 func (s *Service) DescribeKey(c *api.Call, in DescribeKeyInput) (KeyOutput, error) {
 	k, err := s.open(c, in.KeyID, use{action: "DescribeKey", shared: true})
-	if err := cmp.Or(err, in.GrantTokens.check()); err != nil {
+	if err := cmp.Or(err, in.check()); err != nil {
 		return KeyOutput{}, err
 	}
 	return KeyOutput{k.metadata(c.Now)}, nil

@@ -20,10 +20,11 @@ import (
 // algorithm is a checksum's name in upper case.
 type algorithm string
 
+const defaultAlgorithm algorithm = "CRC64NVME"
+
 const (
-	defaultAlgorithm algorithm = "CRC64NVME"
-	nvmePolynomial             = 0x9a6c9329ac4bc9b5
-	checksumPrefix             = "x-amz-checksum-"
+	nvmePolynomial = 0x9a6c9329ac4bc9b5
+	checksumPrefix = "x-amz-checksum-"
 
 	// How the checksum of an object relates to its parts.
 	fullObject = "FULL_OBJECT"

@@ -119,7 +119,10 @@ func TestPresignedURLs(t *testing.T) {
 		if header != "" {
 			request.Header.Set(header, "1")
 		}
-		response := must(http.DefaultClient.Do(request))
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
 		defer response.Body.Close() //nolint:errcheck // read only
 		if text := string(must(io.ReadAll(response.Body))); response.StatusCode != status || !strings.Contains(text, words) {
 			t.Errorf("%s: %d %s", method, response.StatusCode, text)

@@ -72,12 +72,12 @@ func (p Plane) followOrder(now time.Time) Step {
 
 // Outcome says whether an order may be removed, and its problem unless it is done.
 func Outcome(o fleet.Order, watchedSince, now time.Time) (over bool, problem string) {
-	switch age := (Plane{WatchedSince: watchedSince}).since(o.IssuedAt, now); {
-	case o.State == fleet.OrderDone:
+	switch age := (Plane{WatchedSince: watchedSince}).since(o.IssuedAt, now); o.State {
+	case fleet.OrderDone:
 		return true, ""
-	case o.State == fleet.OrderFailed:
+	case fleet.OrderFailed:
 		return age >= retryPause, o.Problem
-	case o.State == fleet.OrderPending:
+	case fleet.OrderPending:
 		return age >= claimTime, "the host of " + o.MachineID + " did not take the order"
 	default:
 		return age >= claimTime+o.Kind.Timeout(), "the host of " + o.MachineID + " did not finish the order"

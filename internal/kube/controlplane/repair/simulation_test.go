@@ -133,7 +133,7 @@ func (s *simulation) check(step Step) {
 	if removes := step.Action == Issue && step.Kind == fleet.RemovePeer; removes || step.Action == Tell || step.Action == Issue && step.Kind == fleet.RestartMachine {
 		m := s.machine(step.Member)
 		// Removing a member that has a vote without the ladder knowing yet also lowers the quorum.
-		if !s.quorumWithout(m.id) && !(removes && m.record.Role != Voter && s.quorumAfterRemoving(m)) {
+		if !s.quorumWithout(m.id) && (!removes || m.record.Role == Voter || !s.quorumAfterRemoving(m)) {
 			s.t.Fatalf("%+v costs the quorum", step)
 		}
 		if removes && m.record.Role == Voter && !m.gone && m.record.Restarts < MaxRestarts {

@@ -27,7 +27,7 @@ func TestAClusterReportsOnItsKey(t *testing.T) {
 	keyless := f.User(t, "keyless", `{"Statement":{"Effect":"Allow","Action":["eks:*","iam:*","kms:DescribeKey"],"Resource":"*"}}`)
 	_, err = sdk.NewFromConfig(keyless).CreateCluster(ctx, in)
 	gatewaytest.Refused(t, err, "InvalidParameterException", "kms:CreateGrant")
-	if shown := f.create(in).EncryptionConfig; len(shown) != 1 || *shown[0].Provider.KeyArn != *key || shown[0].Resources[0] != "secrets" {
+	if shown := f.create(in).EncryptionConfig; len(shown) != 1 || *shown[0].Provider.KeyArn != *key || shown[0].Resources[0] != "secrets" { //nolint:staticcheck // Terraform reads it
 		t.Errorf("the encryptionConfig is %+v", shown)
 	}
 	f.settle()

@@ -153,7 +153,7 @@ func (r *reconciler) advertise(ctx context.Context, id string) (time.Duration, e
 	case err != nil || !cl.Replicated() || !cl.Serving() || !slices.ContainsFunc(all, Member.Serves):
 		return 0, err
 	case controlplane.Advertise(ctx, r.executor.Kube, addressesInUse(all)) != nil:
-		return memberPoll, nil // it is called for just when a member has failed, so failures are usual
+		return memberPoll, nil //nolint:nilerr // it is called for just when a member has failed, so failures are usual
 	}
 	return 0, nil
 }
