@@ -4,11 +4,11 @@ package apimetrics
 import (
 	"context"
 	"errors"
-	"io"
 	"net/netip"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/kube/client"
 	"github.com/slipway-k8s/slipway/internal/metrics"
 	"github.com/slipway-k8s/slipway/internal/reconcile"
 	"github.com/slipway-k8s/slipway/internal/service/cloudwatch"
@@ -21,9 +21,9 @@ const scrapeTimeout = 10 * time.Second
 
 var scrapes = metrics.NewCounter("slipway_cluster_scrapes_total", "Readings of API servers' metrics for AWS/EKS.", "outcome")
 
-// Members reads the metrics of one API server of a cluster.
+// Members reaches one API server of a cluster, as executor.Clients does.
 type Members interface {
-	Metrics(ctx context.Context, target executor.Target, member netip.AddrPort) (io.ReadCloser, error)
+	Member(ctx context.Context, clusterID string, member netip.AddrPort) (kube *client.Client, disconnect func(), err error)
 }
 
 // Recorder stores samples in CloudWatch.
@@ -97,7 +97,7 @@ func (r *run) publish(ctx context.Context, minute time.Time) error {
 // observe reads each member that answers.
 func (r *run) observe(ctx context.Context, target executor.Target) (changes []change) {
 	for _, member := range target.Members {
-		now, err := r.scrape(ctx, target, member)
+		now, err := r.scrape(ctx, r.executor.ClusterID, member)
 		if err != nil {
 			scrapes.Inc("error")
 			r.executor.Log.Debug("reading an API server's metrics", "member", member, "error", err)
@@ -114,10 +114,15 @@ func (r *run) observe(ctx context.Context, target executor.Target) (changes []ch
 	return changes
 }
 
-func (r *run) scrape(ctx context.Context, target executor.Target, member netip.AddrPort) (reading, error) {
+func (s Scraper) scrape(ctx context.Context, clusterID string, member netip.AddrPort) (reading, error) {
 	ctx, cancel := context.WithTimeout(ctx, scrapeTimeout)
 	defer cancel()
-	body, err := r.Members.Metrics(ctx, target, member)
+	kube, disconnect, err := s.Members.Member(ctx, clusterID, member)
+	if err != nil {
+		return reading{}, err
+	}
+	defer disconnect()
+	body, err := kube.REST.Get().AbsPath("/metrics").SetHeader("Accept", "text/plain").Stream(ctx)
 	if err != nil {
 		return reading{}, err
 	}
