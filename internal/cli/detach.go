@@ -11,11 +11,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/slipway-k8s/slipway/internal/cli/privilege"
 	"github.com/slipway-k8s/slipway/internal/operator"
@@ -28,45 +25,9 @@ import (
 // readyLine and moves its output to its log, which closes the pipe.
 const (
 	readyLine = "ready\n"
-	// maxLog is the size past which a starting server sets the log aside, in place of the one before.
-	maxLog = 16 << 20
 	// attachTimeout covers the start of a server that somebody else launched a moment ago.
 	attachTimeout = 30 * time.Second
 )
-
-// detachedLog holds the server's log until there is a file for it.
-type detachedLog struct {
-	mu    sync.Mutex
-	early bytes.Buffer
-	file  *os.File
-}
-
-func (l *detachedLog) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.file == nil {
-		return l.early.Write(p)
-	}
-	return l.file.Write(p)
-}
-
-func (l *detachedLog) detach(dataDir string) (err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	path := filepath.Join(dataDir, datadir.Log)
-	if info, err := os.Stat(path); err == nil && info.Size() > maxLog {
-		_ = os.Rename(path, path+".1") // at worst the log goes on growing
-	}
-	if l.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
-		return err
-	}
-	if _, err := l.early.WriteTo(l.file); err != nil {
-		return err
-	}
-	// If `up` was interrupted, this write fails. Unlike one through os.Stdout, it is not fatal.
-	_, _ = unix.Write(unix.Stdout, []byte(readyLine))
-	return errors.Join(unix.Dup3(int(l.file.Fd()), unix.Stdout, 0), unix.Dup3(int(l.file.Fd()), unix.Stderr, 0))
-}
 
 // startDetached returns once a new server is ready, or with the sentence that it failed with.
 func (a *app) startDetached(ctx context.Context, user privilege.User) error {

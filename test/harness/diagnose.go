@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/operator"
@@ -14,16 +15,19 @@ const (
 	programLogLines = 12
 )
 
+// succeeded matches the lines of requests that would push what went wrong out of a log's last lines.
+var succeeded = regexp.MustCompile(`(?m)^.* code=OK .*\n`)
+
 // diagnoseFailure shows what the server and the machines last said, if the test has failed.
 func (s *Server) diagnoseFailure() {
 	if !s.t.Failed() {
 		return
 	}
 	for i, p := range s.processes {
-		s.t.Logf("server %d:\n%s", i+1, lastLines(p.Stderr(), serverLogLines))
+		s.t.Logf("server %d:\n%s", i+1, lastLines(succeeded.ReplaceAllString(p.Stderr(), ""), serverLogLines))
 	}
 	if log, err := os.ReadFile(filepath.Join(s.DataDir, "server.log")); err == nil {
-		s.t.Logf("detached server:\n%s", lastLines(string(log), serverLogLines))
+		s.t.Logf("detached server:\n%s", lastLines(succeeded.ReplaceAllString(string(log), ""), serverLogLines))
 	}
 	status := s.Command("slipway", "status").Try()
 	s.t.Logf("status:\n%s%s", status.Stdout, status.Stderr)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/time/rate"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/aws/journal"
@@ -53,6 +54,7 @@ type Gateway struct {
 	services map[string]*service
 	unsigned []*service // those with an operation that takes no signature
 	raw      *api.Raw   // S3, unless it is not served
+	logged   *rate.Limiter
 }
 
 type service struct {
@@ -68,7 +70,7 @@ type service struct {
 
 // New checks every operation against its schemas.
 func New(config Config) (*Gateway, error) {
-	g := &Gateway{config: config, services: map[string]*service{}}
+	g := &Gateway{config: config, services: map[string]*service{}, logged: rate.NewLimiter(loggedPerSecond, loggedAtOnce)}
 	for _, declared := range config.Services {
 		if declared.Raw != nil {
 			g.raw = declared.Raw

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/slipway-k8s/slipway/internal/metrics"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
@@ -27,6 +28,8 @@ const (
 	flushInterval = 200 * time.Millisecond
 	trimInterval  = 10 * time.Minute
 )
+
+var droppedRecords = metrics.NewCounter("slipway_journal_dropped_records_total", "Records of calls that were lost to a bound.", "bound")
 
 // Journal batches the records of calls that wrote nothing, so that those never wait for the disk.
 type Journal struct {
@@ -103,6 +106,7 @@ func (j *Journal) Flush(ctx context.Context) error {
 	j.queued, j.dropped = nil, 0
 	j.mu.Unlock()
 	if dropped > 0 {
+		droppedRecords.Add(dropped, "queue")
 		j.log.Warn("the journal's queue was full, so records of calls that wrote nothing were dropped", "count", dropped)
 	}
 	if len(batch) == 0 {
@@ -126,13 +130,22 @@ func (j *Journal) Flush(ctx context.Context) error {
 }
 
 func (j *Journal) trim(ctx context.Context, keep int) error {
-	return j.db.Write(ctx, func(tx *store.Tx) error {
-		const oldest = "WHERE recorded_at <= (SELECT recorded_at FROM journal ORDER BY recorded_at DESC LIMIT 1 OFFSET $1)"
+	const oldest = "WHERE recorded_at <= (SELECT recorded_at FROM journal ORDER BY recorded_at DESC LIMIT 1 OFFSET $1)"
+	excess, err := store.Load(ctx, j.db, func(tx *store.Tx) (int, error) { return records.Count(tx, oldest, keep) })
+	if err != nil || excess == 0 {
+		return err
+	}
+	err = j.db.Write(ctx, func(tx *store.Tx) error {
 		if err := tx.Exec("DELETE FROM journal_outbox "+oldest, keep); err != nil {
 			return err
 		}
 		return records.DeleteAll(tx, oldest, keep)
 	})
+	if err == nil {
+		droppedRecords.Add(excess, "journal")
+		j.log.Warn("the journal is full, so its oldest records were deleted", "count", excess, "limit", keep)
+	}
+	return err
 }
 
 // Find returns the record of a request, or store.ErrNotFound.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"log/slog"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,12 +16,16 @@ import (
 func TestMain(m *testing.M) { testenv.Main(m) }
 
 func TestTheNewestRecordsAreKeptWhateverTheirText(t *testing.T) {
-	j := New(storetest.Open(t, Schema), slog.New(slog.DiscardHandler))
+	var log strings.Builder
+	j := New(storetest.Open(t, Schema), slog.New(slog.NewTextHandler(&log, nil)))
 	for i := range 5 {
 		j.Queue(Record{RequestID: strconv.Itoa(i), RecordedAt: time.Unix(int64(i+1), 0), UserAgent: "a\x00b\xff"})
 	}
 	if err := errors.Join(j.Flush(t.Context()), j.trim(t.Context(), 2)); err != nil {
 		t.Fatal(err)
+	}
+	if !strings.Contains(log.String(), "count=3 limit=2") {
+		t.Errorf("the log says %q", log.String())
 	}
 	if _, err := j.Find(t.Context(), "2"); !errors.Is(err, store.ErrNotFound) {
 		t.Errorf("an old record: %v", err)
