@@ -35,3 +35,11 @@ func MergeTags(current, added map[string]string, invalid, tooMany Code) (map[str
 	}
 	return merged, nil
 }
+
+// AuthorizeTagging asks for the second permission that creating a resource with tags takes. Without tags it asks nothing.
+func (c *Call) AuthorizeTagging(action, resource string, tags map[string]string) error {
+	if len(tags) == 0 {
+		return nil
+	}
+	return c.Authorize(action, resource, RequestTagKeys(tags)...)
+}

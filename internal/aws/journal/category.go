@@ -17,6 +17,7 @@ var dataOperations = map[string][]string{
 	"sqs": {
 		"SendMessage", "SendMessageBatch", "ReceiveMessage", "DeleteMessage", "DeleteMessageBatch",
 		"ChangeMessageVisibility", "ChangeMessageVisibilityBatch", "GetQueueAttributes", "GetQueueUrl", "ListQueues", "ListQueueTags",
+		"ListDeadLetterSourceQueues",
 	},
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -59,17 +60,32 @@ func (w *auditWriter) structure(sp *structPlan, v reflect.Value) error {
 		if f.omits(fv) || w.dir == input && fv.IsZero() {
 			continue
 		}
-		if err := w.member(sp, f, indirect(fv)); err != nil {
+		if f.schema.MemberName() == "value" && typedAsSecret(sp, v) {
+			w.key("value")
+			w.quote(Hidden)
+		} else if err := w.member(sp, f, indirect(fv)); err != nil {
 			return err
 		}
 	}
 	return w.WriteByte('}')
 }
 
+// typedAsSecret finds the pairs, such as an EKS update's parameters, that repeat a secret member as a type and a value.
+func typedAsSecret(sp *structPlan, v reflect.Value) bool {
+	return slices.ContainsFunc(sp.fields, func(f *field) bool {
+		kind := v.FieldByIndex(f.Index)
+		return f.schema.MemberName() == "type" && kind.Kind() == reflect.String && secretMembers[auditName(kind.String())]
+	})
+}
+
+func auditName(member string) string {
+	first := min(len(member), 1)
+	return strings.ToLower(member[:first]) + member[first:]
+}
+
 // member writes what came in the URL as it was written there, as AWS does.
 func (w *auditWriter) member(parent *structPlan, f *field, v reflect.Value) error {
-	name := f.schema.MemberName()
-	name = strings.ToLower(name[:1]) + name[1:]
+	name := auditName(f.schema.MemberName())
 	label := has[*traits.HTTPLabel](f.schema)
 	if label && name == "clusterName" && parent.schema.ID().Namespace == "com.amazonaws.eks" {
 		name = "name"
@@ -78,6 +94,9 @@ func (w *auditWriter) member(parent *structPlan, f *field, v reflect.Value) erro
 	switch {
 	case secretMembers[name]:
 		w.quote(Hidden)
+	case name == "templateURL" && f.kind == stringValue:
+		address, _, _ := strings.Cut(v.String(), "?") // a presigned URL's query is a credential
+		w.quote(address)
 	case label && f.kind == stringValue:
 		w.quote(url.QueryEscape(v.String()))
 	case has[*traits.HTTPQuery](f.schema) && (f.kind == intValue || f.kind == boolValue):

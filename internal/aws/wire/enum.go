@@ -28,6 +28,14 @@ var spelledEnums = map[string][]string{
 	"iam#PolicyIdentifierPolicyType": {"inline", "aws-managed", "user-managed", "permission-boundary", "scp", "rcp"},
 	"iam#PolicyParameterTypeEnum":    {"string", "stringList"},
 
+	"cloudwatch#ScanBy": {"TimestampDescending", "TimestampAscending"},
+	"cloudwatch#StandardUnit": {
+		"Seconds", "Microseconds", "Milliseconds", "Bytes", "Kilobytes", "Megabytes", "Gigabytes", "Terabytes",
+		"Bits", "Kilobits", "Megabits", "Gigabits", "Terabits", "Percent", "Count", "None",
+		"Bytes/Second", "Kilobytes/Second", "Megabytes/Second", "Gigabytes/Second", "Terabytes/Second",
+		"Bits/Second", "Kilobits/Second", "Megabits/Second", "Gigabits/Second", "Terabits/Second", "Count/Second",
+	},
+
 	"ec2#EventType": {"instanceChange", "fleetRequestChange", "error", "information"},
 	"ec2#scope":     {"Availability Zone", "Region"},
 	"ec2#CapacityReservationInstancePlatform": {
@@ -49,6 +57,8 @@ func checkEnum(enum *smithy.Schema, n *node) error {
 		if slices.Contains(values, n.text) {
 			return nil
 		}
+	case service == "sqs" && id.Name == "QueueAttributeName":
+		return nil // ReceiveMessage takes other names under this type, and SQS has a code of its own for a wrong one
 	case enum.Member(n.text) != nil, len(enum.Members()) == 0:
 		return nil
 	case service == "eks" || service == "iam":

@@ -7,24 +7,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/aws/tagset"
 )
-
-type tag struct {
-	Key   string `wire:",required"`
-	Value string `wire:",always"`
-}
-
-func tagMap(tags []tag) map[string]string {
-	byKey := map[string]string{}
-	for _, t := range tags {
-		byKey[t.Key] = t.Value
-	}
-	return byKey
-}
 
 type resourceTags struct {
 	ResourceID string `wire:",required"`
-	TagsList   []tag
+	TagsList   []tagset.Tag
 }
 
 // openTagged is openHome for the calls that take only an ARN, and have another name for a missing trail.
@@ -40,7 +28,7 @@ func openTagged(c *api.Call, operation, ref string, keys ...api.Key) (trail, err
 }
 
 func addTags(c *api.Call, in resourceTags) (api.None, error) {
-	added := tagMap(in.TagsList)
+	added := tagset.Map(in.TagsList)
 	t, err := openTagged(c, "AddTags", in.ResourceID, api.RequestTagKeys(added)...)
 	if err != nil {
 		return api.None{}, err
@@ -52,14 +40,12 @@ func addTags(c *api.Call, in resourceTags) (api.None, error) {
 }
 
 func removeTags(c *api.Call, in resourceTags) (api.None, error) {
-	keys := slices.Sorted(maps.Keys(tagMap(in.TagsList)))
+	keys := slices.Sorted(maps.Keys(tagset.Map(in.TagsList)))
 	t, err := openTagged(c, "RemoveTags", in.ResourceID, api.NewKey("aws:TagKeys", keys...))
 	if err != nil {
 		return api.None{}, err
 	}
-	for _, key := range keys {
-		delete(t.Tags, key)
-	}
+	t.Tags = tagset.Without(t.Tags, keys)
 	return api.None{}, trails.Update(c.Tx, t)
 }
 
@@ -79,11 +65,7 @@ func listTags(c *api.Call, in listTagsInput) (out listTagsOutput, err error) {
 		if err != nil {
 			return out, err
 		}
-		listed := resourceTags{ResourceID: ref}
-		for _, key := range slices.Sorted(maps.Keys(t.Tags)) {
-			listed.TagsList = append(listed.TagsList, tag{key, t.Tags[key]})
-		}
-		out.ResourceTagList = append(out.ResourceTagList, listed)
+		out.ResourceTagList = append(out.ResourceTagList, resourceTags{ref, tagset.List(t.Tags)})
 	}
 	return out, nil
 }

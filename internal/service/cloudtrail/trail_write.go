@@ -7,6 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/aws/tagset"
 	"github.com/slipway-k8s/slipway/internal/service/s3"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
@@ -30,7 +31,7 @@ type settingsInput struct {
 
 type createInput struct {
 	settingsInput
-	TagsList []tag
+	TagsList []tagset.Tag
 }
 
 type settings struct {
@@ -87,14 +88,12 @@ func (s *Service) checkBucket(c *api.Call, t trail) error {
 
 func (s *Service) createTrail(c *api.Call, in createInput) (out settings, err error) {
 	t := trail{ID: uuid.NewString(), Account: c.Scope.Account, Region: c.Scope.Region, Name: in.Name, GlobalEvents: true}
-	tags := tagMap(in.TagsList)
+	tags := tagset.Map(in.TagsList)
 	if err := c.Authorize("cloudtrail:CreateTrail", t.arn(), api.RequestTagKeys(tags)...); err != nil {
 		return out, err
 	}
-	if len(tags) > 0 {
-		if err := c.Authorize("cloudtrail:AddTags", t.arn(), api.RequestTagKeys(tags)...); err != nil {
-			return out, err
-		}
+	if err := c.AuthorizeTagging("cloudtrail:AddTags", t.arn(), tags); err != nil {
+		return out, err
 	}
 	if t.Tags, err = api.MergeTags(nil, tags, invalidTag, tooManyTags); err != nil {
 		return out, err

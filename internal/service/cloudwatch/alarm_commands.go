@@ -34,6 +34,9 @@ func putMetricAlarm(c *api.Call, in putAlarmInput) (out api.None, err error) {
 	change := "Update"
 	if !a.exists() { // as on AWS, the request's tags are only for a new alarm
 		change, a.state = "Create", state{stateUnknown, "Unchecked: Initial alarm creation", "", c.Now}
+		if err := c.AuthorizeTagging(serviceName+":TagResource", alarmARN(a.Scope, a.Name), tagset.Map(in.Tags)); err != nil {
+			return out, err
+		}
 		if a.Tags, err = api.MergeTags(nil, tagset.Map(in.Tags), invalid, invalid); err != nil {
 			return out, err
 		}

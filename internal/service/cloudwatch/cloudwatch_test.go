@@ -169,3 +169,9 @@ func TestRefusals(t *testing.T) {
 	notifying.AlarmActions = []string{"arn:aws:sns:us-east-1:111122223333:ops"}
 	gatewaytest.Refused(t, errorOf(f.PutMetricAlarm(ctx, notifying)), "NotImplemented", "alarm actions")
 }
+
+func TestAMisspeltUnitIsRefused(t *testing.T) {
+	f := start(t)
+	must(0, f.put(types.MetricDatum{Value: new(1.0), Unit: types.StandardUnitCountSecond}))
+	gatewaytest.Refused(t, f.put(types.MetricDatum{Value: new(1.0), Unit: "count"}), "InvalidParameterValue", "Unit")
+}

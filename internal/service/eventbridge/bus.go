@@ -97,6 +97,9 @@ func createEventBus(c *api.Call, in createBusInput) (out createBusOutput, err er
 	if err := b.authorize(c, "CreateEventBus", api.RequestTagKeys(tagset.Map(in.Tags))...); err != nil {
 		return out, err
 	}
+	if err := c.AuthorizeTagging(serviceName+":TagResource", busARN(b.Scope, b.Name), tagset.Map(in.Tags)); err != nil {
+		return out, err
+	}
 	if exists {
 		return out, alreadyExists.Errorf("Event bus %s already exists.", b.Name)
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/metrics"
 	"github.com/slipway-k8s/slipway/internal/service/cloudwatch"
 	"github.com/slipway-k8s/slipway/internal/service/eventbridge"
+	"github.com/slipway-k8s/slipway/internal/service/guardduty"
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
 	"github.com/slipway-k8s/slipway/internal/service/sqs"
 	"github.com/slipway-k8s/slipway/internal/store"
@@ -42,16 +43,18 @@ type fixture struct {
 	*iamtest.Server
 	t       *testing.T
 	service *eventbridge.Service
+	guard   *guardduty.Service
 	events  *sdk.Client
 	queues  *sqssdk.Client
 }
 
 // start leaves it to the test to begin delivering.
 func start(t *testing.T) *fixture {
-	f := &fixture{Server: iamtest.New(t, eventbridge.Schema, sqs.Schema, cloudwatch.Schema), t: t}
+	f := &fixture{Server: iamtest.New(t, eventbridge.Schema, sqs.Schema, cloudwatch.Schema, guardduty.Schema), t: t}
 	queues := sqs.New(sqs.Config{DB: f.DB, Clock: f.Clock, Log: f.Log, IAM: f.IAM})
 	f.service = eventbridge.New(eventbridge.Config{DB: f.DB, Log: f.Log, Calls: f.Calls, Queues: queues, Metrics: cloudwatch.Recorder{}})
-	f.Serve(t, f.service.API(), queues.API(), cloudwatch.New(cloudwatch.Config{}).API())
+	f.guard = guardduty.New(guardduty.Config{DB: f.DB, Now: f.Clock.Now, Log: f.Log, IAM: f.IAM, Events: f.service})
+	f.Serve(t, f.service.API(), queues.API(), f.guard.API(), cloudwatch.New(cloudwatch.Config{}).API())
 	f.events, f.queues = sdk.NewFromConfig(f.Root(t)), sqssdk.NewFromConfig(f.Root(t))
 	return f
 }

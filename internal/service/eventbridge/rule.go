@@ -123,6 +123,9 @@ func putRule(c *api.Call, in putRuleInput) (out putRuleOutput, err error) {
 	if r.ID != "" {
 		return out, rules.Update(c.Tx, r) // as on AWS, the request's tags are only for a new rule
 	}
+	if err := c.AuthorizeTagging(serviceName+":TagResource", r.arn(), tagset.Map(in.Tags)); err != nil {
+		return out, err
+	}
 	if r.Tags, err = api.MergeTags(nil, tagset.Map(in.Tags), invalid, invalid); err != nil {
 		return out, err
 	}

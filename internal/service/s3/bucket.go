@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/aws/tagset"
 	"github.com/slipway-k8s/slipway/internal/lazy"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
@@ -39,7 +40,7 @@ type bucket struct {
 	Created  time.Time         `db:"created"`
 	Policy   string            `db:"policy"`
 	Bindings map[string]string `db:"bindings"`
-	Tags     []tag             `db:"tags"`
+	Tags     []tagset.Tag      `db:"tags"`
 }
 
 var buckets = store.NewTable[bucket]("s3_buckets", "name")
@@ -67,8 +68,8 @@ func checkBucketName(name string) error {
 
 type bucketConfiguration struct {
 	LocationConstraint string
-	Tags               []tag     `xml:"Tags>Tag"`
-	Others             []element `xml:",any"`
+	Tags               []tagset.Tag `xml:"Tags>Tag"`
+	Others             []element    `xml:",any"`
 }
 
 func (r *request) bucketConfiguration() (in bucketConfiguration, err error) {
@@ -88,7 +89,7 @@ func (r *request) createBucket() error {
 	b := bucket{Name: r.bucket, Region: cmp.Or(in.LocationConstraint, firstRegion), Tags: in.Tags}
 	err = r.Write(func(c *api.Call) error {
 		b.Account, b.Created = c.Scope.Account, c.Now
-		keys := append(api.RequestTagKeys(tagMap(in.Tags)), api.NewKey("s3:LocationConstraint", strings.Fields(in.LocationConstraint)...))
+		keys := append(api.RequestTagKeys(tagset.Map(in.Tags)), api.NewKey("s3:LocationConstraint", strings.Fields(in.LocationConstraint)...))
 		if err := c.Authorize("s3:CreateBucket", b.arn(), keys...); err != nil {
 			return err
 		}

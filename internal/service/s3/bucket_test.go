@@ -1,6 +1,7 @@
 package s3_test
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/slipway-k8s/slipway/internal/aws/gateway/gatewaytest"
+	"github.com/slipway-k8s/slipway/internal/metrics"
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
 )
 
@@ -31,6 +33,14 @@ func TestBuckets(t *testing.T) {
 	tags := must(other.GetBucketTagging(ctx, &sdk.GetBucketTaggingInput{Bucket: far.Bucket})).TagSet
 	if len(listed) != 1 || *listed[0].Name != "far" || location != "eu-west-2" || *tags[0].Value != "red" {
 		t.Errorf("got %v in %s with %v", listed, location, tags)
+	}
+
+	for _, key := range []string{"team", "AWS:team", "<team>"} {
+		tagging := &types.Tagging{TagSet: append(tags, types.Tag{Key: &key, Value: new("")})}
+		gatewaytest.Refused(t, errorOf(other.PutBucketTagging(ctx, &sdk.PutBucketTaggingInput{Bucket: far.Bucket, Tagging: tagging})), "InvalidTag")
+	}
+	if want := `slipway_requests_total{service="s3",operation="CreateBucket",code="BucketAlreadyExists"}`; !bytes.Contains(metrics.Text(), []byte(want)) {
+		t.Errorf("the metrics lack %s", want)
 	}
 
 	f.put("k", nil)

@@ -2,10 +2,9 @@ package s3
 
 import (
 	"net/http"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/aws/tagset"
 )
 
 var (
@@ -13,31 +12,17 @@ var (
 	noSuchTagSet = api.Code{Name: "NoSuchTagSet", Status: http.StatusNotFound}
 )
 
-type tag struct{ Key, Value string }
-
 type tagging struct {
-	Tags []tag `xml:"TagSet>Tag"`
+	Tags []tagset.Tag `xml:"TagSet>Tag"`
 }
 
-func tagMap(tags []tag) map[string]string {
-	byKey := map[string]string{}
-	for _, t := range tags {
-		byKey[t.Key] = t.Value
+func checkTags(tags []tagset.Tag) error {
+	byKey := tagset.Map(tags)
+	if len(byKey) < len(tags) {
+		return invalidTag.Errorf("Cannot provide multiple Tags with the same key")
 	}
-	return byKey
-}
-
-func checkTags(tags []tag) error {
-	const maxTags, maxTagKey, maxTagValue = 50, 128, 256
-	if len(tags) > maxTags || len(tagMap(tags)) < len(tags) {
-		return invalidTag.Errorf("A bucket has at most %d tags, each with a key of its own.", maxTags)
-	}
-	for _, t := range tags {
-		if t.Key == "" || utf8.RuneCountInString(t.Key) > maxTagKey || utf8.RuneCountInString(t.Value) > maxTagValue || strings.HasPrefix(t.Key, "aws:") {
-			return invalidTag.Errorf("The tag %.130q is not valid: a key has 1 to %d characters and does not begin with aws:, and a value at most %d.", t.Key, maxTagKey, maxTagValue)
-		}
-	}
-	return nil
+	_, err := api.MergeTags(nil, byKey, invalidTag, invalidTag)
+	return err
 }
 
 func (r *request) getBucketTagging() error {
@@ -61,7 +46,7 @@ func (r *request) putBucketTagging() error {
 
 func (r *request) deleteBucketTagging() error { return r.setTags(nil) }
 
-func (r *request) setTags(tags []tag) error {
+func (r *request) setTags(tags []tagset.Tag) error {
 	return r.noContent(r.write("s3:PutBucketTagging", func(c *api.Call, b bucket) error {
 		if err := checkTags(tags); err != nil {
 			return err

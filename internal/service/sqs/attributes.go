@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
 	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
@@ -78,7 +80,22 @@ func (s *Service) applyOne(c *api.Call, q *queue, name, value string) (err error
 		}
 		return api.NotBuilt("the queue attribute %s", name)
 	}
-	return invalidAttribute.Errorf("Unknown Attribute %s.", name)
+	return errUnknownAttribute(name)
+}
+
+func errUnknownAttribute(name string) error {
+	return invalidAttribute.Errorf("Unknown Attribute %.100s.", name)
+}
+
+// checkNames refuses a name that is no attribute of a queue, nor one of the others.
+func checkNames(names []string, others ...types.MessageSystemAttributeName) error {
+	ofQueues := types.QueueAttributeName("").Values()
+	for _, name := range names {
+		if !slices.Contains(others, types.MessageSystemAttributeName(name)) && !slices.Contains(ofQueues, types.QueueAttributeName(name)) {
+			return errUnknownAttribute(name)
+		}
+	}
+	return nil
 }
 
 func (s *Service) setPolicy(tx *store.Tx, q *queue, document string) (err error) {
@@ -121,6 +138,9 @@ type attributesOutput struct {
 func (s *Service) getAttributes(c *api.Call, in getAttributesInput) (out attributesOutput, err error) {
 	q, err := s.open(c, "GetQueueAttributes", in.queueRef)
 	if err != nil {
+		return out, err
+	}
+	if err := checkNames(in.AttributeNames); err != nil {
 		return out, err
 	}
 	out.Incarnation = q.ID

@@ -57,7 +57,9 @@ func find(tx *store.Tx, scope api.Scope, name string) (queue, error) {
 // findARN is find, for which text that is no queue's ARN is a free name.
 func findARN(tx *store.Tx, text string) (queue, error) {
 	parsed, _ := arn.Parse(text)
-	if scope := api.NewScope(parsed.AccountID, parsed.Region); scope.ARN(serviceName, parsed.Resource) == text {
+	// The store fails on some texts, and a failure here would hold up every rule's deliveries.
+	possible := accountSyntax.MatchString(parsed.AccountID) && api.IsRegion(parsed.Region) && nameSyntax.MatchString(parsed.Resource)
+	if scope := api.NewScope(parsed.AccountID, parsed.Region); possible && scope.ARN(serviceName, parsed.Resource) == text {
 		return find(tx, scope, parsed.Resource)
 	}
 	return queue{}, nil

@@ -36,6 +36,11 @@ func (s *Service) createQueue(c *api.Call, in createInput) (out urlOutput, err e
 	if err := s.authorize(c, "CreateQueue", q, api.RequestTagKeys(in.Tags)...); err != nil {
 		return out, err
 	}
+	if len(in.Tags) > 0 {
+		if err := s.authorize(c, "TagQueue", q, api.RequestTagKeys(in.Tags)...); err != nil {
+			return out, err
+		}
+	}
 	if strings.HasSuffix(q.Name, ".fifo") {
 		return out, api.NotBuilt("FIFO queues")
 	}

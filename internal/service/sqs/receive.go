@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
 	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/clock"
 	"github.com/slipway-k8s/slipway/internal/store"
@@ -44,7 +46,8 @@ func (s *Service) receiveMessage(c *api.Call, in receiveInput) (out receiveOutpu
 	most, errMost := within("MaxNumberOfMessages", in.MaxNumberOfMessages, 1, 1, maxBatch)
 	hidden, errHidden := within("VisibilityTimeout", in.VisibilityTimeout, q.Visibility, 0, maxVisibility)
 	wait, errWait := within("WaitTimeSeconds", in.WaitTimeSeconds, q.Wait, 0, maxWait)
-	if err := cmp.Or(errMost, errHidden, errWait); err != nil {
+	errName := checkNames(in.AttributeNames, types.MessageSystemAttributeName("").Values()...)
+	if err := cmp.Or(errMost, errHidden, errWait, errName); err != nil {
 		return out, err
 	}
 	out.queueID, out.wait = q.ID, seconds(wait)

@@ -150,7 +150,7 @@ func TestAQueueFromCreationToDeletion(t *testing.T) {
 	if again := f.create("q", nil); *again != *q || *q != "https://localhost:4566/111122223333/q" {
 		t.Errorf("the URLs are %s and %s", *q, *again)
 	}
-	for attribute, code := range map[string]string{"VisibilityTimeout": "QueueAlreadyExists", "MaximumMessageSize": "InvalidAttributeValue", "KmsMasterKeyId": "NotImplemented", "QueueArn": "InvalidAttributeName", "Colour": "InvalidParameterValue"} {
+	for attribute, code := range map[string]string{"VisibilityTimeout": "QueueAlreadyExists", "MaximumMessageSize": "InvalidAttributeValue", "KmsMasterKeyId": "NotImplemented", "QueueArn": "InvalidAttributeName", "Colour": "InvalidAttributeName"} {
 		gatewaytest.Refused(t, errorOf(f.CreateQueue(ctx, &sdk.CreateQueueInput{QueueName: new("q"), Attributes: map[string]string{attribute: "5"}})), code, attribute)
 	}
 	must(f.TagQueue(ctx, &sdk.TagQueueInput{QueueUrl: q, Tags: map[string]string{"team": "blue"}}))
@@ -173,5 +173,22 @@ func TestAQueueFromCreationToDeletion(t *testing.T) {
 	}
 	if left := must(f.ListQueues(ctx, &sdk.ListQueuesInput{})).QueueUrls; len(left) != 0 {
 		t.Errorf("%v are left", left)
+	}
+}
+
+// AWS's examples for boto3 ask for a message's attributes under the older parameter, whose type lists only a queue's.
+func TestAttributeNames(t *testing.T) {
+	f, ctx := start(t), t.Context()
+	q := f.create("q", nil)
+	must(0, f.send(q, "a"))
+	receive := func(name types.QueueAttributeName) (*sdk.ReceiveMessageOutput, error) {
+		return f.ReceiveMessage(ctx, &sdk.ReceiveMessageInput{QueueUrl: q, AttributeNames: []types.QueueAttributeName{name}}) //nolint:staticcheck // clients still send it
+	}
+	gatewaytest.Refused(t, errorOf(receive("SentTime")), "InvalidAttributeName", "SentTime")
+	if got := must(receive("SentTimestamp")).Messages[0].Attributes; len(got) != 1 || got["SentTimestamp"] == "" {
+		t.Errorf("the attributes are %v", got)
+	}
+	for _, name := range []types.QueueAttributeName{"Colour", "QueueARN", "SentTimestamp"} {
+		gatewaytest.Refused(t, errorOf(f.GetQueueAttributes(ctx, &sdk.GetQueueAttributesInput{QueueUrl: q, AttributeNames: []types.QueueAttributeName{name}})), "InvalidAttributeName", string(name))
 	}
 }
