@@ -20,12 +20,14 @@ import (
 type Services struct {
 	agent      string
 	operations map[string]*operation
+	discreet   bool
 }
 
 type operation struct {
 	api.Operation
 	service  *api.Service
 	document func() (wire.Document, error)
+	audited  func() (*wire.Operation, error) // bound as the gateway binds it, so that both write the same records
 }
 
 // New makes the services callable. The journal shows agent, such as "cloudformation.amazonaws.com", as their client.
@@ -35,10 +37,17 @@ func New(agent string, services []api.Service) *Services {
 		for _, op := range service.Operations {
 			s.operations[service.Name+":"+op.Name()] = &operation{op, &service, sync.OnceValues(func() (wire.Document, error) {
 				return wire.BindDocument(op.Input, op.Output, op.InType, op.OutType)
+			}), sync.OnceValues(func() (*wire.Operation, error) {
+				return wire.NewService(service.Schema, service.Protocol).Bind(op.Schema, op.Input, op.Output, op.InType, op.OutType)
 			})}
 		}
 	}
 	return s
+}
+
+// Discreet returns the same services, whose calls are recorded without their parameters and responses.
+func (s *Services) Discreet() *Services {
+	return &Services{agent: s.agent, operations: s.operations, discreet: true}
 }
 
 // Invoke runs an operation such as "ec2:CreateVpc" in a savepoint, as c's caller. The input is an Input or a
@@ -91,11 +100,24 @@ func (s *Services) run(c *api.Call, op *operation, in any) (out any, err error) 
 		if err != nil || op.ReadOnly {
 			return err
 		}
-		record := journal.Record{RequestID: uuid.NewString(), Time: c.Now, Scope: c.Scope, Service: op.service.Name, Operation: op.Name(), UserAgent: s.agent}
-		record.SetCaller(c.Caller)
-		return journal.Append(c.Tx, record)
+		return s.record(nested, op, in, out)
 	})
 	return out, err
+}
+
+func (s *Services) record(c *api.Call, op *operation, in, out any) error {
+	r := journal.Record{
+		RequestID: uuid.NewString(), Time: c.Now, Scope: c.Scope, Service: op.service.Name, Operation: op.Name(), UserAgent: s.agent, Resources: c.Resources(),
+	}
+	r.SetCaller(c.Caller)
+	if !s.discreet {
+		bound, err := op.audited()
+		if err != nil {
+			return err
+		}
+		r.Request, r.Response = bound.AuditInput(in), bound.AuditOutput(out)
+	}
+	return journal.Append(c.Tx, r)
 }
 
 // unchecked judges, as the gateway does, a command that ended without asking for permission.

@@ -122,6 +122,9 @@ func TestBadInputIsRefusedBeforeAnythingIsMade(t *testing.T) {
 		{sdk.CreateStackInput{TemplateBody: things("A: {}"), Parameters: []types.Parameter{{ParameterKey: new("Q")}}}, "ValidationError", "[Q] do not exist"},
 		{sdk.CreateStackInput{TemplateBody: role("")}, "InsufficientCapabilitiesException", "[CAPABILITY_IAM] for the resources [R]"},
 		{sdk.CreateStackInput{TemplateBody: role("Name: n"), Capabilities: []types.Capability{"CAPABILITY_IAM"}}, "InsufficientCapabilitiesException", "CAPABILITY_NAMED_IAM"},
+		{sdk.CreateStackInput{
+			TemplateBody: new(*role("Fn::If: [C, {}, {Name: n}]") + "\nConditions: {C: !Equals [a, b]}"), Capabilities: []types.Capability{"CAPABILITY_IAM"},
+		}, "InsufficientCapabilitiesException", "CAPABILITY_NAMED_IAM"},
 		{sdk.CreateStackInput{TemplateBody: things("A: {}\n---\n#" + strings.Repeat("x", 51_200))}, "ValidationError", "51200"},
 		{sdk.CreateStackInput{TemplateBody: things("A: {}"), NotificationARNs: []string{"arn:aws:sns:us-east-1:111122223333:t"}}, "NotImplemented", "NotificationARNs"},
 		{sdk.CreateStackInput{TemplateBody: things("A: {}"), StackPolicyBody: new("{}")}, "NotImplemented", "StackPolicyBody"},

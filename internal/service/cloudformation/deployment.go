@@ -193,7 +193,7 @@ func (s *Service) propose(c *api.Call, st *stack, in deployInput, usePrevious bo
 		p.Tags = in.tags()
 	}
 	if err := c.As(p.actor.Principal, func(c *api.Call) error { return s.complete(c, st, &p, t, in.Parameters, previous) }); err != nil {
-		return p, err
+		return p, hidden(err, p.Parameters)
 	}
 	if err := deployments.Insert(c.Tx, p.deployment); err != nil {
 		return p, err

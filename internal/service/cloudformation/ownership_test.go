@@ -7,6 +7,7 @@ import (
 	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/service/cloudformation"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	iamsdk "github.com/aws/aws-sdk-go-v2/service/iam"
 
 	"github.com/slipway-k8s/slipway/internal/service/cloudformation/thingtest"
@@ -67,6 +68,31 @@ func TestCurrentPermissionsDecideEachChange(t *testing.T) {
 	refused(t, errorOf(ann.api.DeleteStack(t.Context(), &sdk.DeleteStackInput{StackName: &id})), "AccessDenied", "cloudformation:DeleteStack on resource: "+id)
 	f.remove(id, "DELETE_COMPLETE")
 	f.has()
+}
+
+func TestACallerWhoCannotSeeANamesakeDoesNotBuildOnIt(t *testing.T) {
+	f := startWithRealTypes(t)
+	const resources = `
+Resources:
+  User: {Type: AWS::IAM::User, Properties: {UserName: bob}}
+`
+	const policy = `  Policy: {Type: AWS::IAM::Policy, Properties: {PolicyName: p, Users: [!Ref User], PolicyDocument: '%s'}}`
+	update := func(f *fixture, body string, want types.StackStatus) {
+		t.Helper()
+		must(f.api.UpdateStack(t.Context(), &sdk.UpdateStackInput{StackName: new("s"), TemplateBody: &body, Capabilities: namedIAM}))
+		f.await("s", want)
+	}
+	must(f.api.CreateStack(t.Context(), &sdk.CreateStackInput{StackName: new("s"), TemplateBody: new(resources), Capabilities: namedIAM}))
+	f.await("s", "CREATE_COMPLETE")
+	ann, root := f.as(f.User(t, "ann", *allowing("cloudformation:*", "iam:*UserPolicy"))), iamsdk.NewFromConfig(f.Root(t))
+	withPolicy := resources + fmt.Sprintf(policy, *allowing("sts:GetCallerIdentity"))
+	update(ann, withPolicy, "UPDATE_COMPLETE")
+	update(ann, resources, "UPDATE_COMPLETE")
+
+	must(root.DeleteUser(t.Context(), &iamsdk.DeleteUserInput{UserName: new("bob")}))
+	must(root.CreateUser(t.Context(), &iamsdk.CreateUserInput{UserName: new("bob")}))
+	update(ann, withPolicy, "UPDATE_ROLLBACK_COMPLETE")
+	f.wantEvents("s", "Policy CREATE_FAILED The AWS::IAM::User bob was deleted.")
 }
 
 func TestAStacksRoleActsInItsCallersPlace(t *testing.T) {

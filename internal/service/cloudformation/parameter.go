@@ -2,8 +2,11 @@ package cloudformation
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
@@ -36,6 +39,43 @@ func (d deployment) shownParameters() []parameter {
 		}
 	}
 	return shown
+}
+
+// A refusal may quote only the start of a value. Masking a very short one would garble every message.
+const (
+	shortestSecret = 4
+	quotedStart    = 100
+)
+
+// hide masks the values of NoEcho parameters in a refusal's message.
+func hide(message string, parameters []parameter) string {
+	var secrets []string
+	for _, p := range parameters {
+		if p.NoEcho {
+			for _, value := range append(strings.Split(p.effective(), ","), p.effective()) {
+				value = strings.TrimSpace(value)
+				for _, text := range []string{value, fmt.Sprintf("%.*s", quotedStart, value)} {
+					quoted := strconv.Quote(text)
+					secrets = append(secrets, text, quoted[1:len(quoted)-1])
+				}
+			}
+		}
+	}
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	for _, secret := range secrets {
+		if len(secret) >= shortestSecret {
+			message = strings.ReplaceAll(message, secret, masked)
+		}
+	}
+	return message
+}
+
+// hidden is hide for any error.
+func hidden(err error, parameters []parameter) error {
+	if refusal, ok := errors.AsType[*api.Error](err); ok {
+		return &api.Error{Code: refusal.Code, Message: hide(refusal.Message, parameters), Explanation: refusal.Explanation}
+	}
+	return err
 }
 
 // chooseValues gives each declared parameter the value in the request, its previous one, or its default.
@@ -88,7 +128,7 @@ func (o *outside) parameters(t *template.Template, given []parameterInput, previ
 		if refusal, err := delegate.Refusal(o.resolve(declared, &p)); err != nil {
 			return nil, err
 		} else if refusal != nil {
-			return nil, invalid.Errorf("Parameter validation failed for %s: %s", key, refusal.Message)
+			return nil, invalid.Errorf("Parameter validation failed for %s: %s", key, hide(refusal.Message, []parameter{p}))
 		}
 		all = append(all, p)
 	}

@@ -119,7 +119,13 @@ func (p *pass) failures() string {
 
 // attempt runs handlers in a savepoint, so a refusal leaves nothing behind.
 func (p *pass) attempt(handlers func() error) (*api.Error, error) {
-	return delegate.Refusal(p.call.Tx.Savepoint(handlers))
+	refusal, err := delegate.Refusal(p.call.Tx.Savepoint(handlers))
+	if refusal == nil {
+		return nil, err
+	}
+	d, err := p.stack.deployment(p.call.Tx)
+	refusal.Message = hide(refusal.Message, d.Parameters)
+	return refusal, err
 }
 
 // typeOf is never nil, since a template with an unknown type is not stored.
@@ -131,7 +137,7 @@ func (p *pass) typeOf(r *receipt) resource.Type {
 func (p *pass) request(r *receipt) resource.Request {
 	request := resource.Request{
 		Call: p.call, StackName: p.stack.Name, LogicalID: r.LogicalID, StackTags: r.Spec.Tags,
-		ID: r.ID, Properties: r.Spec.Properties, Progress: r.Progress,
+		ID: r.ID, Properties: r.Spec.Properties, Progress: r.Progress, NoEcho: r.Spec.NoEcho || r.From != nil && r.From.NoEcho,
 	}
 	if r.From != nil {
 		request.Previous, request.PreviousStackTags = r.From.Properties, r.From.Tags

@@ -76,16 +76,26 @@ func (p *pass) make(r *receipt) (outcome resource.Outcome, refusal *api.Error, e
 }
 
 // verifyUsed keeps a stack from building on a stranger that has taken the name of one of its resources,
-// such as by adding a node group to it. What the actor may not describe is left for the service to judge.
+// such as by adding a node group to it. Referring to a resource needs no permission on AWS, so the account
+// looks in the actor's place, and all that the actor learns is whether it is still the stack's.
 func (p *pass) verifyUsed(spec plan.Spec) error {
 	for _, name := range spec.Uses {
-		if used := p.current[name]; used != nil && used.Ref != used.UID {
-			if _, err := p.verify(used); err != nil && !api.AccessDenied.Is(err) {
-				return err
-			}
+		used := p.current[name]
+		if used == nil || used.Ref == used.UID {
+			continue
+		}
+		request := p.request(used)
+		request.Call = api.NewCall(p.call.Tx, p.config.Calls.Authorizer, accountOf(p.stack.Scope), p.stack.Scope.Region, p.call.Now)
+		if _, err := delegate.Verify(p.typeOf(used), request, used.UID); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func accountOf(scope api.Scope) api.Principal {
+	arn := "arn:" + scope.Partition + ":iam::" + scope.Account + ":root"
+	return api.Principal{Kind: api.Root, Account: scope.Account, ARN: arn, UserID: scope.Account, EntityID: scope.Account, EntityARN: arn}
 }
 
 // claim writes the receipt of a resource that this transaction has made.

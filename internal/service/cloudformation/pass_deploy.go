@@ -125,6 +125,7 @@ func (p *pass) cancelCreations() error {
 
 func (p *pass) giveUp(reason string) error {
 	st := p.stack
+	st.Failure = "" // or it would stop the rollback too
 	switch {
 	case st.OnFailure == doNothing && st.Status == createInProgress:
 		return st.enter(p.call, createFailed, reason)

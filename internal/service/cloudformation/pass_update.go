@@ -17,7 +17,7 @@ func (p *pass) change(r *receipt, spec plan.Spec) error {
 	case d.Touches() || r.From != nil:
 		return p.update(r, spec)
 	}
-	if d.Any() || !slices.Equal(r.Spec.Needs, spec.Needs) {
+	if d.Any() || !slices.Equal(r.Spec.Needs, spec.Needs) || r.Spec.NoEcho != spec.NoEcho {
 		r.Stable, r.Spec = cmp.Or(r.Stable, new(r.Spec)), spec
 	}
 	if d.Any() || r.Status.failed() {

@@ -3,9 +3,11 @@ package cloudformation_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	sdk "github.com/aws/aws-sdk-go-v2/service/cloudformation"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/aws/gateway/gatewaytest"
@@ -47,7 +49,7 @@ func TestAGroupsUpdatePolicy(t *testing.T) {
 	ec2 := ec2test.NewClient(t, s.Root(t))
 
 	// settle plays the host until the stack is at rest with two instances, and returns their types and the group.
-	settle := func(want string) (group ec2test.Element) {
+	settle := func(status types.StackStatus, want string) (group ec2test.Element) {
 		t.Helper()
 		f.eventually("the instances are "+want, func() bool {
 			reply := ec2.Call("DescribeInstances")
@@ -61,11 +63,11 @@ func TestAGroupsUpdatePolicy(t *testing.T) {
 				}
 			}
 			stack := f.describe("s")
-			if stack.StackStatus == "ROLLBACK_IN_PROGRESS" || stack.StackStatus == "UPDATE_ROLLBACK_IN_PROGRESS" {
+			if stack.StackStatus != status && !strings.HasSuffix(string(stack.StackStatus), "_IN_PROGRESS") || stack.StackStatus == "ROLLBACK_IN_PROGRESS" {
 				t.Fatal(f.events("s"))
 			}
 			group = ec2.For("autoscaling", "2011-01-01").Call("DescribeAutoScalingGroups")
-			return slices.Contains([]string{"CREATE_COMPLETE", "UPDATE_COMPLETE"}, string(stack.StackStatus)) && group.Get(groups+"Instances/InstanceType") == want
+			return stack.StackStatus == status && group.Get(groups+"Instances/InstanceType") == want
 		})
 		return group
 	}
@@ -73,18 +75,25 @@ func TestAGroupsUpdatePolicy(t *testing.T) {
 		must(f.api.UpdateStack(t.Context(), &sdk.UpdateStackInput{StackName: new("s"), TemplateBody: new(fmt.Sprintf(groupTemplate, instanceType, policy))}))
 	}
 	must(f.api.CreateStack(t.Context(), &sdk.CreateStackInput{StackName: new("s"), TemplateBody: new(fmt.Sprintf(groupTemplate, "t3.small", "{}"))}))
-	name := settle("t3.small,t3.small").Get(groups + "AutoScalingGroupName")
+	name := settle("CREATE_COMPLETE", "t3.small,t3.small").Get(groups + "AutoScalingGroupName")
 
 	update("t3.medium", "{}")
-	settle("t3.small,t3.small")
+	settle("UPDATE_COMPLETE", "t3.small,t3.small")
 
 	update("t3.large", "{AutoScalingRollingUpdate: {MinInstancesInService: 2, SuspendProcesses: [AZRebalance]}}")
-	settle("t3.large,t3.large").Expect(groups[:len(groups)-1], "AutoScalingGroupName="+name, "MinSize=2", "DesiredCapacity=2", "SuspendedProcesses/ProcessName=")
+	settle("UPDATE_COMPLETE", "t3.large,t3.large").Expect(groups[:len(groups)-1], "AutoScalingGroupName="+name, "MinSize=2", "DesiredCapacity=2", "SuspendedProcesses/ProcessName=")
 	f.wantEvents("s", "Group UPDATE_IN_PROGRESS Rolling update initiated. Terminating 2 obsolete instance(s) in batches of 1. Temporarily",
 		"Group UPDATE_IN_PROGRESS Terminating", "Group UPDATE_IN_PROGRESS Terminating", "Group UPDATE_COMPLETE")
 
+	update("t3.micro", "{AutoScalingRollingUpdate: {MinInstancesInService: 2}}")
+	f.eventually("an instance of the new type is launched", func() bool {
+		return slices.Contains(ec2.Call("DescribeInstances").All("reservationSet/instancesSet/instanceType"), "t3.micro")
+	})
+	must(f.api.CancelUpdateStack(t.Context(), &sdk.CancelUpdateStackInput{StackName: new("s")}))
+	settle("UPDATE_ROLLBACK_COMPLETE", "t3.large,t3.large")
+
 	update("t3.xlarge", "{AutoScalingReplacingUpdate: {WillReplace: true}}")
-	if settle("t3.xlarge,t3.xlarge").Get(groups+"AutoScalingGroupName") == name {
+	if settle("UPDATE_COMPLETE", "t3.xlarge,t3.xlarge").Get(groups+"AutoScalingGroupName") == name {
 		t.Error("the group was not replaced")
 	}
 }

@@ -100,7 +100,21 @@ func findRoute(r *run, id string) (resource.Found[route], error) {
 }
 
 type routeTableAssociation struct {
-	RouteTableID, SubnetID string `cfn:",required,createOnly"`
+	SubnetID     string `cfn:",required,createOnly"`
+	RouteTableID string `cfn:",required"`
+}
+
+// moveAssociation swaps one association for another in one step, since a subnet cannot have
+// both for as long as an ordinary replacement takes. Cloud Control's identifiers must last.
+func moveAssociation(r *run, old, p routeTableAssociation) (err error) {
+	if old == p {
+		return nil
+	}
+	if r.StackName == "" {
+		return resource.NotUpdatable.Errorf("RouteTableId of an association can be changed only by a stack.")
+	}
+	r.ID, err = get[string](r, "ec2:ReplaceRouteTableAssociation", in{"AssociationId": r.ID, "RouteTableId": p.RouteTableID}, "NewAssociationId")
+	return err
 }
 
 func routeTableAssociationType() resource.Definition {
@@ -128,6 +142,7 @@ func routeTableAssociationType() resource.Definition {
 			}
 			return found, cmp.Or(err, resource.ErrNotFound)
 		},
+		Update: moveAssociation,
 		Delete: deletion[routeTableAssociation]("ec2:DisassociateRouteTable", "AssociationId"),
 		List: func(r *run, _ routeTableAssociation) (ids []string, err error) {
 			tables, err := all[routeTableView](r, "ec2:DescribeRouteTables", nil, "RouteTables")

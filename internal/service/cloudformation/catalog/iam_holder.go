@@ -1,7 +1,10 @@
 package catalog
 
 import (
+	"cmp"
+	"fmt"
 	"net/url"
+	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/service/cloudformation/resource"
 )
@@ -15,6 +18,10 @@ type permissions struct {
 	ManagedPolicyArns   []string
 	Policies            []namedPolicy
 	Tags                tagList
+}
+
+func (p permissions) policyNames() []string {
+	return mapped(p.Policies, func(p namedPolicy) string { return p.PolicyName })
 }
 
 type namedPolicy struct {
@@ -70,8 +77,7 @@ func (h holder) setPolicies(b *batch, old, p permissions) {
 	for _, arn := range without(p.ManagedPolicyArns, old.ManagedPolicyArns) {
 		h.attach(b, arn)
 	}
-	name := func(p namedPolicy) string { return p.PolicyName }
-	for _, policyName := range without(mapped(old.Policies, name), mapped(p.Policies, name)) {
+	for _, policyName := range without(old.policyNames(), p.policyNames()) {
 		h.remove(b, policyName)
 	}
 	for _, policy := range without(p.Policies, old.Policies) {
@@ -79,7 +85,16 @@ func (h holder) setPolicies(b *batch, old, p permissions) {
 	}
 }
 
+// claim refuses to add an inline policy whose name is taken, since IAM would overwrite it.
+func (h holder) claim(b *batch, policyName string) {
+	_, err := h.inline(b.r, policyName)
+	b.err = cmp.Or(b.err, mustBeNew(err, fmt.Sprintf("The policy %s of the %s %s", policyName, strings.ToLower(h.kind), h.name), noSuchEntity))
+}
+
 func (h holder) update(b *batch, old, p permissions) {
+	for _, policyName := range without(p.policyNames(), old.policyNames()) {
+		h.claim(b, policyName)
+	}
 	h.setPolicies(b, old, p)
 	if old.PermissionsBoundary != p.PermissionsBoundary {
 		b.when(p.PermissionsBoundary != "", "iam:Put"+h.kind+"PermissionsBoundary", h.with("PermissionsBoundary", p.PermissionsBoundary))

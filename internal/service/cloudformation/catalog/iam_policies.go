@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -58,8 +57,7 @@ func setInline(r *run, old, p inlinePolicy) error {
 	}
 	for _, h := range p.list() {
 		if slices.Contains(joined, h) {
-			_, err := h.inline(r, p.PolicyName)
-			b.err = cmp.Or(b.err, mustBeNew(err, fmt.Sprintf("The policy %s of the %s %s", p.PolicyName, strings.ToLower(h.kind), h.name), noSuchEntity))
+			h.claim(&b, p.PolicyName)
 		} else if resource.Same(old.PolicyDocument, p.PolicyDocument) {
 			continue
 		}

@@ -49,8 +49,7 @@ func Capability(types Types, t *template.Template) (needed resource.Capability, 
 	by := map[resource.Capability][]string{}
 	for _, name := range t.Order {
 		kind, _ := types.Lookup(t.Resources[name].Type)
-		properties, _ := t.Resources[name].Properties.(resource.Properties)
-		c := kind.Capability(properties)
+		c := capabilityOf(kind, t.Resources[name].Properties)
 		by[c] = append(by[c], name)
 	}
 	for _, c := range []resource.Capability{resource.NamedIAM, resource.IAM} {
@@ -59,6 +58,16 @@ func Capability(types Types, t *template.Template) (needed resource.Capability, 
 		}
 	}
 	return "", nil
+}
+
+// capabilityOf looks into both branches where the properties as a whole are an Fn::If.
+func capabilityOf(t resource.Type, expression any) resource.Capability {
+	properties, _ := expression.(resource.Properties)
+	choice, _ := properties["Fn::If"].([]any)
+	if slices.ContainsFunc(choice, func(branch any) bool { return capabilityOf(t, branch) == resource.NamedIAM }) {
+		return resource.NamedIAM
+	}
+	return t.Capability(properties)
 }
 
 // check refuses what no later value can make right.

@@ -21,6 +21,7 @@ type Spec struct {
 	Tags                map[string]string   `json:",omitempty"` // the stack's
 	Uses                []string            `json:",omitempty"`
 	Needs               []string            `json:",omitempty"`
+	NoEcho              bool                `json:",omitempty"` // it takes the value of such a parameter
 	DeletionPolicy      template.Policy
 	UpdateReplacePolicy template.Policy
 }
@@ -31,7 +32,7 @@ func SpecOf(b *template.Bound, name string, tags map[string]string, world templa
 	resolved, err := b.Resolve(name, world)
 	return Spec{
 		Type: r.Type, Properties: resolved.Properties, Metadata: resolved.Metadata, UpdatePolicy: resolved.UpdatePolicy, Tags: tags,
-		Uses: resolved.Uses, Needs: b.Needs[name], DeletionPolicy: r.DeletionPolicy, UpdateReplacePolicy: r.UpdateReplacePolicy,
+		Uses: resolved.Uses, Needs: b.Needs[name], NoEcho: resolved.NoEcho, DeletionPolicy: r.DeletionPolicy, UpdateReplacePolicy: r.UpdateReplacePolicy,
 	}, err
 }
 

@@ -72,6 +72,9 @@ func (r *Run) Do(operation string, input any) error { return r.Get(operation, in
 
 // Get runs an operation and fills out from its output.
 func (r *Run) Get(operation string, input, out any) error {
+	if r.NoEcho {
+		return r.services.Discreet().Invoke(r.Call, operation, input, out)
+	}
 	return r.services.Invoke(r.Call, operation, input, out)
 }
 

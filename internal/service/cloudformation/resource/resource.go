@@ -60,6 +60,8 @@ type Request struct {
 	Previous Properties
 	// Progress is empty at first, and then what the last Outcome of the same change held.
 	Progress string
+	// NoEcho keeps the parameters and responses of the handler's calls out of the journal.
+	NoEcho bool
 }
 
 // Outcome is how far a change has come. Until it is Done, the caller commits, waits a little,

@@ -99,6 +99,7 @@ type Resolved struct {
 	Metadata     map[string]any
 	UpdatePolicy map[string]any
 	Uses         []string // the resources whose values it takes
+	NoEcho       bool     // it takes the value of such a parameter
 }
 
 // Resolve evaluates one resource.
@@ -119,7 +120,7 @@ func (e *evaluator) resource(name string) (Resolved, error) {
 			return Resolved{}, Within("/Resources/"+name+"/"+member.name, err)
 		}
 	}
-	resolved.Uses = slices.Compact(slices.Sorted(slices.Values(e.used)))
+	resolved.Uses, resolved.NoEcho = slices.Compact(slices.Sorted(slices.Values(e.used))), e.noEcho
 	return resolved, nil
 }
 
@@ -137,12 +138,13 @@ var exportName = lazy.Regexp(`^[A-Za-z0-9:-]{1,255}$`)
 // Results evaluates the outputs whose conditions hold, in the order of their keys.
 func (b *Bound) Results(world World) ([]Result, error) {
 	var results []Result
+	e := &evaluator{Bound: b, world: world} // one for all, since they are stored and shown together
 	for _, key := range keys(b.Outputs) {
 		o := b.Outputs[key]
 		if o.Condition != "" && !b.holds[o.Condition] {
 			continue
 		}
-		r, err := b.result(o, world)
+		r, err := e.result(o)
 		if err != nil {
 			return nil, Within("/Outputs/"+key, err)
 		}
@@ -155,8 +157,7 @@ func (b *Bound) Results(world World) ([]Result, error) {
 	return results, nil
 }
 
-func (b *Bound) result(o Output, world World) (Result, error) {
-	e := &evaluator{Bound: b, world: world}
+func (e *evaluator) result(o Output) (Result, error) {
 	r := Result{Description: o.Description}
 	if o.ExportName != nil {
 		var err error

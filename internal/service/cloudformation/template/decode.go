@@ -141,7 +141,16 @@ func untagged(n *yaml.Node, depth int) (any, error) {
 }
 
 // scalar keeps the author's spelling, so a date stays text and an account id keeps its leading zeros.
+// CloudFormation reads YAML 1.1, which has more words for the booleans than the library's 1.2.
 func scalar(n *yaml.Node) any {
+	if n.Style == 0 { // neither quoted nor tagged
+		switch n.Value {
+		case "yes", "Yes", "YES", "on", "On", "ON":
+			return true
+		case "no", "No", "NO", "off", "Off", "OFF":
+			return false
+		}
+	}
 	switch n.Tag {
 	case "!!null":
 		return nil

@@ -9,7 +9,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/lazy"
 )
 
-// The most bytes that the functions of one entry and of all resources may make, since nested ones multiply.
+// The most bytes that the functions of one resource or the outputs, and of all resources, may make, since nested ones multiply.
 const (
 	maxProduced      = 1 << 20
 	maxProducedInAll = 8 << 20
@@ -22,6 +22,7 @@ type evaluator struct {
 	inCondition bool
 	used        []string
 	produced    int
+	noEcho      bool
 }
 
 func (e *evaluator) object(expression any) (map[string]any, error) {
@@ -150,7 +151,7 @@ func (e *evaluator) apply(name string, values []any) (any, error) {
 
 func (e *evaluator) produce(bytes int) error {
 	if e.produced += bytes; e.produced > maxProduced {
-		return functionError("The functions of one entry produce more than %d bytes.", maxProduced)
+		return functionError("The functions of one resource, or of the outputs, produce more than %d bytes.", maxProduced)
 	}
 	return nil
 }
@@ -161,6 +162,7 @@ func (e *evaluator) ref(name string) (any, error) {
 	}
 	if p, ok := e.Parameters[name]; ok {
 		value := e.stack.Parameters[name]
+		e.noEcho = e.noEcho || p.NoEcho
 		if p.List {
 			return listOf(p.Items(value)), e.produce(len(value))
 		}

@@ -54,7 +54,7 @@ func readParameter(path string, value any) (Parameter, error) {
 	r := newReader(path, value, "Type", "Description", "Default", "NoEcho", "AllowedValues", "AllowedPattern", "ConstraintDescription",
 		"MinLength", "MaxLength", "MinValue", "MaxValue")
 	p := Parameter{
-		Type: r.text("Type"), Description: r.description(maxParameterDescription), NoEcho: strings.EqualFold(r.text("NoEcho"), "true"),
+		Type: r.text("Type"), Description: r.description(maxParameterDescription), NoEcho: r.flag("NoEcho"),
 		AllowedValues: r.texts("AllowedValues"), pattern: r.text("AllowedPattern"), constraintDescription: r.text("ConstraintDescription"),
 		minLength: r.number("MinLength", 0), maxLength: r.number("MaxLength", math.Inf(1)),
 		minValue: r.number("MinValue", math.Inf(-1)), maxValue: r.number("MaxValue", math.Inf(1)),
@@ -67,6 +67,14 @@ func readParameter(path string, value any) (Parameter, error) {
 	}
 	r.keep(p.readType(path))
 	return p, r.err
+}
+
+func (r *reader) flag(key string) bool {
+	text := strings.ToLower(r.text(key))
+	if text != "" && text != "true" && text != "false" {
+		r.fail("needs true or false as its " + key)
+	}
+	return text == "true"
 }
 
 func (r *reader) number(key string, absent float64) float64 {

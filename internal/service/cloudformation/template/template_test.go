@@ -48,7 +48,7 @@ Conditions:
   Never: !And [!Condition Prod, !Not [!Or [{Condition: Prod}, !Equals [1, "2"]]]]
 Resources:
   A: {Type: T}
-  Off: {Type: T, Condition: Never}
+  Idle: {Type: T, Condition: Never}
   R:
     Type: T
     Properties:
@@ -65,8 +65,9 @@ var functions = map[string]string{
 	`!Join [":", [a, 1, true, !Ref "AWS::NoValue"]]`:    `"a:1:true"`,
 	`!Select ["1", !Split [",", "a,b"]]`:                `"b"`,
 	`!FindInMap [M, !Ref Env, list]`:                    `["x","y"]`,
-	`!If [Never, !Ref Off, no]`:                         `"no"`,
+	`!If [Never, !Ref Idle, "no"]`:                      `"no"`,
 	`!If [Prod, !Ref "AWS::NoValue", x]`:                `null`,
+	`[yes, Off, "on", !!str no, y, !Sub no]`:            `[true,false,"on","no","y","no"]`,
 	`!Base64 hi`:                                        `"aGk="`,
 	`!Cidr [10.0.0.0/16, 2, 12]`:                        `["10.0.0.0/20","10.0.16.0/20"]`,
 	`!Cidr ["2001:db8::/56", 2, 64]`:                    `["2001:db8::/64","2001:db8:0:1::/64"]`,
@@ -91,7 +92,7 @@ func TestFunctions(t *testing.T) {
 }
 
 func TestOnlyTheChosenBranchIsADependency(t *testing.T) {
-	b, err := bind(holding(`!If [Prod, !Sub "${A.X}", !Ref Off]`))
+	b, err := bind(holding(`!If [Prod, !Sub "${A.X}", !Ref Idle]`))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -143,6 +144,7 @@ func refusals() map[string]string {
 		"Resources: {N: {Type: Custom::X}}":                                                       "custom resources (/Resources/N)",
 		"Resources: {N: {Type: T, DependsOn: Z}}":                                                 "[Z] (at /Resources/N)",
 		"Resources: {A: {Type: T, DependsOn: B}, B: {Type: T, DependsOn: A}}":                     "Circular dependency between resources: [A, B]",
+		one + "Parameters: {P: {Type: String, NoEcho: ture}}":                                     "true or false as its NoEcho",
 		one + "Conditions: {C: !Not [!Condition C]}":                                              "Circular dependency between conditions: [C]",
 		one + "Conditions: {C: !Equals [!Ref A, x]}":                                              "Cannot reference resources",
 		one + "Parameters: {P: {Type: Number, Default: 9, MaxValue: 5}}":                          "not greater than 5",
@@ -151,7 +153,7 @@ func refusals() map[string]string {
 
 		holding(`!Ref Z`):                         "[Z] (at /Resources/R)",
 		holding(`!Ref R`):                         "Circular dependency between resources: [R]",
-		holding(`!Ref Off`):                       "[Off], whose condition is false",
+		holding(`!Ref Idle`):                      "[Idle], whose condition is false",
 		holding(`!If [Z, a, b]`):                  "no such condition",
 		holding(`!Nope x`):                        "unsupported function: Fn::Nope",
 		holding(`!Transform {}`):                  "transforms",
@@ -172,6 +174,24 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		if _, ok := errors.AsType[*api.Error](err); !ok || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.200q: got %v, want %q in a refusal", body, err, want)
 		}
+	}
+}
+
+func TestTheOutputsShareOneLimit(t *testing.T) {
+	value := "x"
+	for range 7 {
+		value = `!Sub ["${a}${a}${a}${a}${a}${a}", {a: ` + value + `}]`
+	}
+	body := "Resources: {A: {Type: T}}\nOutputs:\n"
+	for i := range 4 {
+		body += fmt.Sprintf("  O%d: {Value: %s}\n", i, value)
+	}
+	b, err := bind(body)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := b.Results(world{}); err == nil || !strings.Contains(err.Error(), "produce more than") {
+		t.Errorf("got %v, want a refusal", err)
 	}
 }
 
