@@ -111,6 +111,12 @@ func Vacating(tx *store.Tx, m Machine) (bool, error) {
 	return n > 0, err
 }
 
+// Unattended reports whether a machine's host has no live server. The machine may be running, but nobody takes its orders.
+func Unattended(tx *store.Tx, m Machine) (bool, error) {
+	n, err := hosts.Count(tx, "WHERE name = $1 AND state <> $2", m.Host, HostLive)
+	return n > 0, err
+}
+
 // MachinesOn lists a host's machines by id.
 func MachinesOn(tx *store.Tx, host string) ([]Machine, error) {
 	return machines.All(tx, "WHERE host = $1 ORDER BY id", host)

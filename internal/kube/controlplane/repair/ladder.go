@@ -143,11 +143,11 @@ func (p Plane) grow(now time.Time) Step {
 	return Step{}
 }
 
-// order goes through another member, the one that has answered longest.
+// order goes through another member: of those whose hosts take orders, the one that has answered longest.
 func (p Plane) order(kind fleet.OrderKind, about Member, now time.Time) Step {
 	step := Step{}
 	for _, m := range p.Members {
-		if m.ID != about.ID && m.Role == Voter && m.up() && !m.AnsweringSince.After(now) {
+		if m.ID != about.ID && m.Role == Voter && m.up() && !m.Unattended && !m.AnsweringSince.After(now) {
 			step, now = Step{Action: Issue, Kind: kind, Member: about.ID, Via: m.ID}, m.AnsweringSince
 		}
 	}

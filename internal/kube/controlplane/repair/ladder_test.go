@@ -69,12 +69,13 @@ func TestTheLadder(t *testing.T) {
 		want  []fleet.OrderKind
 		whole bool
 	}{
-		"a failed probe is not death":      {func(m []*machine) { m[0].unheard = true }, FirstPatience - time.Second, nil, false},
-		"a restart comes first":            {func(m []*machine) { m[0].paused = true }, time.Hour, []fleet.OrderKind{restart}, true},
-		"restarts that fail lead on":       {func(m []*machine) { m[1].wedged = true }, time.Hour, append([]fleet.OrderKind{restart, restart}, replace...), true},
-		"a member that is gone needs none": {func(m []*machine) { m[0].gone = true }, 15 * time.Second, replace, true},
-		"without a quorum nothing is done": {func(m []*machine) { m[0].gone, m[1].gone = true, true }, time.Hour, nil, false},
-		"nor when a second is unknown":     {func(m []*machine) { m[0].gone, m[1].unheard = true, true }, time.Hour, nil, false},
+		"a failed probe is not death":        {func(m []*machine) { m[0].unheard = true }, FirstPatience - time.Second, nil, false},
+		"a restart comes first":              {func(m []*machine) { m[0].paused = true }, time.Hour, []fleet.OrderKind{restart}, true},
+		"restarts that fail lead on":         {func(m []*machine) { m[1].wedged = true }, time.Hour, append([]fleet.OrderKind{restart, restart}, replace...), true},
+		"a member that is gone needs none":   {func(m []*machine) { m[0].gone = true }, 15 * time.Second, replace, true},
+		"orders avoid a server that is away": {func(m []*machine) { m[0].gone, m[2].orphaned = true, true }, 15 * time.Second, replace, true},
+		"without a quorum nothing is done":   {func(m []*machine) { m[0].gone, m[1].gone = true, true }, time.Hour, nil, false},
+		"nor when a second is unknown":       {func(m []*machine) { m[0].gone, m[1].unheard = true, true }, time.Hour, nil, false},
 	} {
 		s := newSimulation(t)
 		test.fault(s.machines)

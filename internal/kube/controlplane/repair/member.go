@@ -76,6 +76,8 @@ type Member struct {
 	Answers bool
 	// Gone is the only proof of death: its disk is destroyed, or its host is lost.
 	Gone bool
+	// Unattended says that its host's server is away, so that no order can go through it.
+	Unattended bool
 	// Booted says that its host runs it with the spec that it was last given.
 	Booted bool
 	// Installing says that its host is fetching components, which takes as long as it takes.

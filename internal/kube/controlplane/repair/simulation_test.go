@@ -21,6 +21,7 @@ type machine struct {
 	wedged   bool // paused, and a restart does not help
 	gone     bool
 	unheard  bool // its probes fail although it works
+	orphaned bool // its host's server is away
 	spec     int
 	inEtcd   bool
 	votes    bool
@@ -79,6 +80,7 @@ func (s *simulation) look() Plane {
 	for _, m := range s.machines {
 		answers := m.alive() && m.votes && s.quorum() && !m.unheard
 		seen := Member{ID: m.id, Record: m.record, Answers: answers, Gone: m.gone, Booted: m.launched, Complete: answers, Outdated: m.launched && m.spec != s.spec}
+		seen.Unattended = m.orphaned
 		m.record = seen.Note(s.now)
 		seen.Record = m.record
 		p.Members = append(p.Members, seen)
@@ -151,7 +153,7 @@ func (s *simulation) quorumAfterRemoving(m *machine) bool {
 // apply is the host's part. With lostReply, the order takes effect and is reported as failed.
 func (s *simulation) apply(lostReply bool) {
 	o := s.order
-	if o == nil || o.State != fleet.OrderPending {
+	if o == nil || o.State != fleet.OrderPending || s.machine(o.MachineID).orphaned {
 		return
 	}
 	o.State, o.Problem = fleet.OrderFailed, "failed"

@@ -33,19 +33,20 @@ type plane struct {
 // sighting is one member's row with what was observed of it.
 type sighting struct {
 	Member
-	seen     observation
-	answers  bool
-	silent   bool // its probe ran out of time, so its connection may be dead
-	gone     bool
-	acted    bool // its host has reported on the latest wish; until then, what answers may be the boot before it
-	outdated bool
+	seen       observation
+	answers    bool
+	silent     bool // its probe ran out of time, so its connection may be dead
+	gone       bool
+	acted      bool // its host has reported on the latest wish; until then, what answers may be the boot before it
+	outdated   bool
+	unattended bool // its host has no live server
 }
 
 func (s sighting) complete() bool { return s.acted && !s.gone && s.seen.healthy() }
 
 func (s sighting) forRepair() repair.Member {
 	return repair.Member{
-		ID: s.ID, Record: s.Record, Answers: s.answers, Gone: s.gone, Outdated: s.outdated, Complete: s.complete(),
+		ID: s.ID, Record: s.Record, Answers: s.answers, Gone: s.gone, Unattended: s.unattended, Outdated: s.outdated, Complete: s.complete(),
 		Booted: s.acted && s.seen.machine.Phase == fleet.Running, Installing: s.seen.machine.Phase == fleet.Installing,
 	}
 }
@@ -124,6 +125,9 @@ func readSighting(tx *store.Tx, m Member) (s sighting, exists bool, err error) {
 		return s, false, nil
 	} else if err != nil {
 		return s, false, err
+	}
+	if s.unattended, err = fleet.Unattended(tx, machine); err != nil {
+		return s, true, err
 	}
 	s.seen.machine, err = fleet.GetStatus(tx, m.ID)
 	s.acted = s.seen.machine.Generation == machine.Generation

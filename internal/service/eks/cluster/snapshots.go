@@ -152,11 +152,18 @@ func (r *reconciler) orderSave(tx *store.Tx, s fleet.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	serving := where(all, Member.Serves)
-	if len(serving) == 0 {
-		return failSnapshot(tx, s, "no member serves")
+	problem := "no member serves"
+	for _, m := range where(all, Member.Serves) {
+		switch seen, _, err := readSighting(tx, m); {
+		case err != nil:
+			return err
+		case seen.unattended:
+			problem = "no member that serves is on a host with a live server"
+		case !seen.gone:
+			return r.issue(tx, fleet.Order{Kind: fleet.SaveSnapshot, MachineID: m.ID, SnapshotID: s.ID})
+		}
 	}
-	return r.issue(tx, fleet.Order{Kind: fleet.SaveSnapshot, MachineID: serving[0].ID, SnapshotID: s.ID})
+	return failSnapshot(tx, s, problem)
 }
 
 func (r *reconciler) closeSave(tx *store.Tx, o fleet.Order, problem string) error {
