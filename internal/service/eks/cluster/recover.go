@@ -104,7 +104,7 @@ func (*reconciler) awaitFence(tx *store.Tx, cl Cluster, rec *Recovery) error {
 	}
 	for _, m := range all {
 		s, exists, err := readSighting(tx, m)
-		if err != nil || exists && !s.stopped() && s.seen.machine.Phase != fleet.Lost {
+		if err != nil || exists && !s.fenced() {
 			if s.acted && s.seen.machine.Problem != "" {
 				rec.Problem = fmt.Sprintf("member %s cannot be stopped: %s", m.ID, s.seen.machine.Problem)
 			}
@@ -119,12 +119,17 @@ func (*reconciler) awaitFence(tx *store.Tx, cl Cluster, rec *Recovery) error {
 
 func (s sighting) stopped() bool { return s.acted && s.seen.machine.Phase == fleet.Stopped }
 
-// salvage makes a snapshot of each survivor's disk, and chooses the one with the highest revision.
+// fenced takes a lost host's member for stopped. Once the host is back, the member may run until the host reports otherwise.
+func (s sighting) fenced() bool {
+	return s.stopped() || s.unattended && s.seen.machine.Phase == fleet.Lost
+}
+
+// salvage makes a snapshot of each survivor's disk, and chooses the most advanced.
 // It leaves out a disk that cannot be read only after several attempts.
 func (r *reconciler) salvage(tx *store.Tx, cl Cluster, rec *Recovery, failure string) error {
 	if rec.Attempts == 0 || failure != "" && rec.Attempts < maxAttempts {
 		rec.Attempts++
-		return errors.Join(fleet.RemoveOrdersOf(tx, cl.ID), abandonSnapshots(tx, cl.ID), r.orderSalvage(tx, cl))
+		return errors.Join(fleet.RemoveOrdersOf(tx, cl.ID), abandonSnapshots(tx, cl.ID), r.orderSalvage(tx, cl, rec.BegunAt))
 	}
 	all, err := Snapshots(tx, cl.ID)
 	if err != nil {
@@ -135,7 +140,11 @@ func (r *reconciler) salvage(tx *store.Tx, cl Cluster, rec *Recovery, failure st
 		rec.Problem = "no survivor's disk can be read (" + cmp.Or(failure, "there is none") + "); `slipway snapshot restore` brings back a snapshot"
 		return nil
 	}
-	best := slices.MaxFunc(salvaged, func(a, b fleet.Snapshot) int { return cmp.Compare(a.Revision, b.Revision) })
+	life, err := store.Value[int64](tx, "SELECT COALESCE(MAX(serial), 0) FROM eks_recoveries WHERE cluster_id = $1 AND stage = $2", cl.ID, Recovered)
+	if err != nil {
+		return err
+	}
+	best := mostAdvanced(salvaged, life)
 	rec.SnapshotID, rec.Stage = best.ID, Seeding
 	for _, s := range salvaged {
 		if s.ID != best.ID {
@@ -145,12 +154,23 @@ func (r *reconciler) salvage(tx *store.Tx, cl Cluster, rec *Recovery, failure st
 	return errors.Join(err, fleet.RemoveOrdersOf(tx, cl.ID), abandonSnapshots(tx, cl.ID))
 }
 
-func (r *reconciler) orderSalvage(tx *store.Tx, cl Cluster) error {
+// mostAdvanced prefers the members of the cluster's present life, which is the serial of its last recovery that succeeded.
+// The seed of a later one that failed has the highest revision of all, and only an old snapshot's objects.
+func mostAdvanced(salvaged []fleet.Snapshot, life int64) fleet.Snapshot {
+	own := slices.DeleteFunc(slices.Clone(salvaged), func(s fleet.Snapshot) bool { return s.Revision/revisionsPerLife > life })
+	if len(own) == 0 {
+		own = salvaged
+	}
+	return slices.MaxFunc(own, func(a, b fleet.Snapshot) int { return cmp.Compare(a.Revision, b.Revision) })
+}
+
+// orderSalvage dates the snapshots by the recovery's beginning, since another host's clock may have set that.
+func (r *reconciler) orderSalvage(tx *store.Tx, cl Cluster, begunAt time.Time) error {
 	all, err := Members(tx, cl.ID)
 	for _, m := range all {
 		s, _, readErr := readSighting(tx, m)
 		if err = errors.Join(err, readErr); s.stopped() {
-			snapshot := newSnapshot(cl, fleet.Salvaged, r.Calls.Now())
+			snapshot := newSnapshot(cl, fleet.Salvaged, begunAt)
 			err = errors.Join(err, fleet.PutSnapshot(tx, snapshot), r.issue(tx, fleet.Order{Kind: fleet.SalvageSnapshot, MachineID: m.ID, SnapshotID: snapshot.ID}))
 		}
 	}
