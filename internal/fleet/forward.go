@@ -1,7 +1,9 @@
 package fleet
 
 import (
+	"errors"
 	"net/netip"
+	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/fleet/topology"
 	"github.com/slipway-k8s/slipway/internal/store"
@@ -56,4 +58,18 @@ func ReportForward(tx *store.Tx, id string, port uint16, problem string) error {
 	tx.Notify(OwnerReported, id)
 	tx.Notify(ForwardWanted, id) // every other host takes the port too
 	return tx.ExecOne("UPDATE forwards SET port = $2, problem = $3 WHERE id = $1 AND port IN (0, $2)", id, port, problem)
+}
+
+// ProblemOn starts the problem that one of several hosts reports for a forward.
+func ProblemOn(host string) string { return "on host " + host + ": " }
+
+// withdrawProblems speaks for a host whose server is away, as no other clears what it reported.
+func withdrawProblems(tx *store.Tx, host string) error {
+	all, err := Forwards(tx)
+	for _, f := range all {
+		if strings.HasPrefix(f.Problem, ProblemOn(host)) {
+			err = errors.Join(err, ReportForward(tx, f.ID, f.Port, ""))
+		}
+	}
+	return err
 }

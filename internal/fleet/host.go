@@ -106,8 +106,9 @@ func SetDraining(tx *store.Tx, name string, draining bool) error {
 }
 
 // Vacating reports whether a machine's host is being drained, so that its owner should replace it.
+// It is not while no other host can take the replacement, which would come back here and be replaced without end.
 func Vacating(tx *store.Tx, m Machine) (bool, error) {
-	n, err := hosts.Count(tx, "WHERE name = $1 AND draining", m.Host)
+	n, err := hosts.Count(tx, "WHERE name = $1 AND draining AND EXISTS (SELECT 1 FROM hosts WHERE state = $2 AND NOT draining)", m.Host, HostLive)
 	return n > 0, err
 }
 

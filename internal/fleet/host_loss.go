@@ -36,7 +36,7 @@ func MarkSilent(tx *store.Tx, name string) error {
 		return err
 	}
 	h.State = HostSilent
-	if err := saveHost(tx, h); err != nil {
+	if err := errors.Join(saveHost(tx, h), withdrawProblems(tx, name)); err != nil {
 		return err
 	}
 	unborn, err := machines.All(tx, `WHERE host = $1 AND desired = $2 AND generation = 1

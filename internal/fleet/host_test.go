@@ -131,3 +131,36 @@ func TestALostHostsAddressesWaitForItsWord(t *testing.T) {
 		s.want("removed", standing(), "0 reserved, 0 left, unproven []")
 	})
 }
+
+func TestADrainWaitsForAHostThatCanTakeTheMachines(t *testing.T) {
+	onSite(t, []int64{64000, 1000}, func(s *site) {
+		m := s.create("one", fleet.Worker)
+		vacating := func() bool {
+			leaving, err := fleet.Vacating(s.tx, m)
+			s.must(err)
+			return leaving
+		}
+		s.want("before the drain", vacating(), "false")
+		s.must(fleet.SetDraining(s.tx, "a", true))
+		s.want("with b live", vacating(), "true")
+		s.must(fleet.MarkSilent(s.tx, "b"))
+		s.want("with b silent", vacating(), "false")
+	})
+}
+
+func TestASilentHostTakesNoOrdersAndHasNoProblems(t *testing.T) {
+	onSite(t, []int64{64000, 1000}, func(s *site) {
+		m := s.create("one", fleet.Member)
+		s.must(errors.Join(fleet.SetForward(s.tx, "one", "vpc", nil), fleet.ReportForward(s.tx, "one", 12000, fleet.ProblemOn("a")+"taken")))
+		standing := func() []any {
+			f, err1 := fleet.GetForward(s.tx, "one")
+			unattended, err2 := fleet.Unattended(s.tx, m)
+			s.must(errors.Join(err1, err2))
+			return []any{unattended, f.Port, f.Problem}
+		}
+		s.must(fleet.MarkSilent(s.tx, "b"))
+		s.want("with b silent", standing(), "[false 12000 on host a: taken]")
+		s.must(fleet.MarkSilent(s.tx, "a"))
+		s.want("with a silent", standing(), "[true 12000 ]")
+	})
+}

@@ -75,7 +75,7 @@ func (f *forwards) signature() string {
 	if !f.config.hasPeers() {
 		return ""
 	}
-	return "on host " + f.config.Host.Name + ": "
+	return fleet.ProblemOn(f.config.Host.Name)
 }
 
 // serve makes a proxy follow the row, and returns the port that it listens on.
