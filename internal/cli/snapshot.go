@@ -131,7 +131,7 @@ func (a *app) recoveryCommand(cmd *cobra.Command, reform bool) *cobra.Command {
 }
 
 func describeLoss(r operator.Recovery, plan operator.RecoveryPlan) string {
-	loss := fmt.Sprintf("Cluster %s will be rebuilt from its most advanced survivor.\nWrites that only its lost members had will be lost, even acknowledged ones.\n", r.Cluster)
+	loss := fmt.Sprintf("Cluster %s will be rebuilt from its most advanced survivor.\nWrites that no survivor has applied will be lost, even acknowledged ones.\n", r.Cluster)
 	if !r.Reform {
 		loss = fmt.Sprintf("Cluster %s will go back to %s, taken at %s (%s ago).\nEvery change to its Kubernetes objects since then will be lost.\n",
 			r.Cluster, plan.Snapshot.ID, plan.Snapshot.TakenAt.Format(time.RFC3339), plan.Age.Round(time.Second))
