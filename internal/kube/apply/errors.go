@@ -38,15 +38,19 @@ func (e Errors) Unwrap() []error {
 // unauthorized matches the authorizer's refusal, which is about the caller and not about the object.
 var unauthorized = regexp.MustCompile(`is forbidden: User ".*" cannot \w+ resource`)
 
-// undecided matches what admission answers, with the status of a refusal, while its caches fill.
-var undecided = regexp.MustCompile(`forbidden: (not yet ready to handle request|status unknown for quota)`)
+// undecided matches what the API server answers, with the status of a refusal, while admission's caches
+// fill, and while a create that timed out still holds a Service's address.
+var undecided = regexp.MustCompile(`forbidden: (not yet ready to handle request|status unknown for quota)|provided IP is already allocated`)
 
 // Rejected reports whether the cluster judged one of the objects and turned it down,
 // by validation or by admission. Sending it again would not help.
 func Rejected(err error) bool {
 	return anyFailure(err, func(err error) bool {
+		if undecided.MatchString(err.Error()) {
+			return false
+		}
 		return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) ||
-			apierrors.IsForbidden(err) && !unauthorized.MatchString(err.Error()) && !undecided.MatchString(err.Error()) ||
+			apierrors.IsForbidden(err) && !unauthorized.MatchString(err.Error()) ||
 			// The API server reports a field that its kind does not have as its own failure.
 			strings.Contains(err.Error(), "failed to create typed patch object")
 	})
