@@ -36,7 +36,7 @@ func run(t *testing.T, line string) (stdout string, err error) {
 
 func TestMistakesAreNamedBeforeAnythingHappens(t *testing.T) {
 	for line, want := range map[string]string{
-		"snapshot save":                     `unknown command "snapshot"`,
+		"sandwich make":                     `unknown command "sandwich"`,
 		"machine":                           "needs a subcommand: list, logs, kill",
 		"machine reboot x":                  `no subcommand "reboot"`,
 		"machine kill":                      "the form is `slipway machine kill ID",
