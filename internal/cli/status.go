@@ -23,9 +23,14 @@ func (a *app) statusCommand() *cobra.Command {
 			case asJSON:
 				return a.printJSON(status)
 			case len(status.Clusters) == 0:
-				return a.printf("The server runs and has no clusters; `%s` makes one.\n", a.commandLine("up"))
+				err = a.printf("The server runs and has no clusters; `%s` makes one.\n", a.commandLine("up"))
+			default:
+				err = a.printClusters(status.Clusters)
 			}
-			return a.printClusters(status.Clusters)
+			if err != nil {
+				return err
+			}
+			return a.printBalancers(status.LoadBalancers)
 		}),
 	}, &asJSON)
 }

@@ -213,3 +213,26 @@ CREATE TABLE network_endpoints (
     route_table_ids TEXT NOT NULL,
     PRIMARY KEY (network, id)
 );
+
+CREATE TABLE balancers (
+    id         TEXT PRIMARY KEY,
+    name       TEXT NOT NULL,
+    dns_name   TEXT NOT NULL UNIQUE,
+    network    TEXT NOT NULL,
+    created    BIGINT NOT NULL,
+    public     BOOLEAN NOT NULL,
+    loopback   TEXT NOT NULL,
+    nodes      TEXT NOT NULL,
+    listeners  TEXT NOT NULL,
+    pools      TEXT NOT NULL,
+    cross_zone BOOLEAN NOT NULL,
+    idle       BIGINT NOT NULL
+);
+
+CREATE TABLE balancer_reports (
+    balancer  TEXT NOT NULL REFERENCES balancers (id) ON DELETE CASCADE,
+    host      TEXT NOT NULL,
+    entrances TEXT NOT NULL,
+    targets   TEXT NOT NULL,
+    PRIMARY KEY (balancer, host)
+);

@@ -72,7 +72,7 @@ func MarkLost(tx *store.Tx, name string) error {
 		return err
 	}
 	for _, m := range held {
-		if m.Kind == Worker {
+		if m.Kind != Member {
 			m.Desired = Destroy
 		}
 		if err := settleLost(tx, m); err != nil {

@@ -31,8 +31,9 @@ type Kind string
 
 // The kinds of machine.
 const (
-	Member Kind = "member" // one member of a control plane
-	Worker Kind = "worker" // runs a kubelet and containers
+	Member     Kind = "member"     // one member of a control plane
+	Worker     Kind = "worker"     // runs a kubelet and containers
+	Controller Kind = "controller" // runs a part of a control plane that keeps no state
 )
 
 // Spec is what runs inside a machine. Changing it on a running machine rewrites the changed

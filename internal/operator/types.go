@@ -4,7 +4,8 @@ import "time"
 
 // Status is what `slipway status --json` prints. Scripts depend on its names.
 type Status struct {
-	Clusters []Cluster `json:"clusters"`
+	Clusters      []Cluster      `json:"clusters"`
+	LoadBalancers []LoadBalancer `json:"loadBalancers,omitempty"`
 }
 
 // Cluster is one cluster with the machines that serve it.

@@ -9,15 +9,16 @@ import (
 
 // Names of the components. Each installs its programs in BinDir.
 const (
-	KubernetesServer = "kubernetes-server" // kube-apiserver, kube-controller-manager, kube-scheduler
-	KubernetesNode   = "kubernetes-node"   // kubelet, kube-proxy
-	KubernetesClient = "kubernetes-client" // kubectl
-	Etcd             = "etcd"              // etcd, etcdutl
-	Containerd       = "containerd"        // containerd, containerd-shim-runc-v2, ctr
-	Runc             = "runc"              // runc
-	CNIPlugins       = "cni-plugins"       // ptp, host-local, loopback, portmap
-	CoreDNS          = "coredns"           // coredns
-	MetricsServer    = "metrics-server"    // metrics-server
+	KubernetesServer = "kubernetes-server"  // kube-apiserver, kube-controller-manager, kube-scheduler
+	KubernetesNode   = "kubernetes-node"    // kubelet, kube-proxy
+	KubernetesClient = "kubernetes-client"  // kubectl
+	Etcd             = "etcd"               // etcd, etcdutl
+	Containerd       = "containerd"         // containerd, containerd-shim-runc-v2, ctr
+	Runc             = "runc"               // runc
+	CNIPlugins       = "cni-plugins"        // ptp, host-local, loopback, portmap
+	CoreDNS          = "coredns"            // coredns
+	MetricsServer    = "metrics-server"     // metrics-server
+	CloudProvider    = "cloud-provider-aws" // aws-service-controller
 )
 
 // BinDir holds every component's programs, and slipway itself, in machines and system images.
@@ -52,5 +53,6 @@ var (
 	CNIPluginsRelease    = Component{CNIPlugins, "1.9.0"}
 	CoreDNSRelease       = Component{CoreDNS, "1.12.4"}
 	CoreDNSLatestRelease = Component{CoreDNS, "1.14.7"}
+	CloudProviderRelease = Component{CloudProvider, "1.33.4"}
 	MetricsServerRelease = Component{MetricsServer, "0.8.1"}
 )

@@ -16,6 +16,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/clock"
 	"github.com/slipway-k8s/slipway/internal/host/component"
 	"github.com/slipway-k8s/slipway/internal/server/datadir"
+	"github.com/slipway-k8s/slipway/internal/service/elb/balancing"
 	"github.com/slipway-k8s/slipway/internal/service/elbv2"
 	"github.com/slipway-k8s/slipway/internal/testenv"
 )
@@ -58,7 +59,7 @@ func TestTheOperationsPageIsCurrent(t *testing.T) {
 	const path = "../../docs/operations.md"
 	services := wired(t).apis
 	for i, service := range services {
-		if service.Schema == elbv2.API().Schema {
+		if service.Schema == elbv2.API(balancing.Config{}).Schema {
 			services[i].Name += "v2" // it signs under the classic API's name
 		}
 	}

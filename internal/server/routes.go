@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/host/agent"
 	"github.com/slipway-k8s/slipway/internal/host/image/nodesync"
 	"github.com/slipway-k8s/slipway/internal/kube/controlplane"
+	"github.com/slipway-k8s/slipway/internal/kube/servicecontroller"
 	"github.com/slipway-k8s/slipway/internal/kube/worker/nodetoken"
 	"github.com/slipway-k8s/slipway/internal/operator"
 	"github.com/slipway-k8s/slipway/internal/server/vpcdns"
@@ -41,6 +42,7 @@ func (s *server) vpcHandler(network string) http.Handler {
 	mux.Handle("POST "+controlplane.AccessReviewPath, s.fromMachine(network, fleet.Member, s.access.ServeAccessReview))
 	mux.Handle("POST "+controlplane.AdmissionPath, s.fromMachine(network, fleet.Member, s.admission.Serve))
 	mux.Handle("POST "+nodetoken.Path, s.fromMachine(network, fleet.Worker, s.nodes.ServeCredentials))
+	mux.Handle("GET "+servicecontroller.CredentialsPath, s.fromMachine(network, fleet.Controller, s.cloudControllers().ServeCredentials))
 	mux.Handle("GET "+nodesync.Path, s.fromMachine(network, fleet.Worker, func(w http.ResponseWriter, r *http.Request, m fleet.Machine) {
 		s.images.ServeNode(w, r, m.ID)
 	}))
@@ -102,10 +104,13 @@ func (s *server) serveNetwork(ctx context.Context, network string, l agent.Liste
 	}
 }
 
-// resolveInVPC knows the names of a VPC's API servers and workers, and those of STS.
+// resolveInVPC knows the names of a VPC's API servers, workers and load balancers, and those of STS.
 func resolveInVPC(tx *store.Tx, network, name string) ([]netip.Addr, error) {
 	if slices.Contains(stsHosts, name) {
 		return []netip.Addr{fleet.Gateway}, nil
+	}
+	if strings.HasSuffix(name, ".elb.localhost") || strings.HasSuffix(name, ".elb.slipway.internal") {
+		return fleet.ResolveBalancer(tx, network, name)
 	}
 	if !strings.HasSuffix(name, ".internal") {
 		return nil, nil

@@ -26,6 +26,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/access"
 	"github.com/slipway-k8s/slipway/internal/service/eks/addon"
 	"github.com/slipway-k8s/slipway/internal/service/eks/admission"
+	"github.com/slipway-k8s/slipway/internal/service/eks/cloudcontroller"
 	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
 	"github.com/slipway-k8s/slipway/internal/service/eks/controllog"
 	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
@@ -60,6 +61,7 @@ func schemas() []store.Schema {
 		api.Schema, journal.Schema, reconcile.Schema, fleet.Schema, blobstore.Schema,
 		iam.Schema, kms.Schema, ec2.Schema, autoscaling.Schema, ssm.Schema, ecr.Schema, logs.Schema, guardduty.Schema,
 		eksapi.Schema, cluster.Schema, access.Schema, node.Schema, nodegroup.Schema, fargate.Schema, addon.Schema, podidentity.Schema,
+		elb.Schema, elbv2.Schema, cloudcontroller.Schema,
 		cloudformation.Schema, cloudcontrol.Schema,
 	}
 }
@@ -158,8 +160,9 @@ func (s *server) wireCompute() error {
 	s.ec2 = ec2.New(ec2.Config{DB: s.db, Events: s.events, Clock: s.clock, Log: s.Log, Booter: s.booter, Profiles: s.iam})
 	s.scaling = autoscaling.New(autoscaling.Config{DB: s.db, Clock: s.clock, Log: s.Log, Calls: s.calls, EC2: s.ec2, IAM: s.iam})
 	s.iam.GuardServiceLinkedRole(autoscaling.Principal, s.scaling.RoleUsers)
-	s.apis = append(s.apis, s.ec2.API(), s.scaling.API(), ssm.API(), elb.API(), elbv2.API())
+	s.apis = append(s.apis, s.ec2.API(), s.scaling.API(), ssm.API())
 	s.wireDisks()
+	s.wireBalancers()
 	s.loops = append(s.loops, s.ec2.Run, s.scaling.Run)
 	return nil
 }
@@ -196,8 +199,8 @@ func (s *server) wireEKS() error {
 	s.apis = append(s.apis, eks.API(clusters, s.access, s.podIdentity, nodegroups, s.fargate, addons))
 	s.loops = append(s.loops, s.access.Run)
 	s.wireExecutors(
-		[]executor.Task{clusters.Task, s.nodes.BootstrapWorkerTask, nodegroups.Task},
-		[]executor.Task{s.nodes.Task, s.nodes.VacateTask, s.fargate.Task, addons.Task, webhook.Task, s.controlLogs.Task, s.clusterMetrics},
+		[]executor.Task{clusters.Task, s.nodes.BootstrapWorkerTask, s.cloudControllers().MachineTask, nodegroups.Task},
+		[]executor.Task{s.nodes.Task, s.nodes.VacateTask, s.cloudControllers().DemandTask, s.fargate.Task, addons.Task, webhook.Task, s.controlLogs.Task, s.clusterMetrics},
 	)
 	return nil
 }

@@ -25,7 +25,11 @@ const statusTimeout = 3 * time.Second
 func (b backend) Status(ctx context.Context) (operator.Status, error) {
 	var all []cluster.Cluster
 	var described []operator.Cluster
+	var balancers []operator.LoadBalancer
 	err := b.db.Read(ctx, func(tx *store.Tx) (err error) {
+		if balancers, err = b.describeBalancers(tx); err != nil {
+			return err
+		}
 		all, err = cluster.All(tx)
 		described = make([]operator.Cluster, len(all))
 		for i := 0; i < len(all) && err == nil; i++ {
@@ -43,7 +47,7 @@ func (b backend) Status(ctx context.Context) (operator.Status, error) {
 		}
 	}
 	probes.Wait()
-	return operator.Status{Clusters: described}, nil
+	return operator.Status{Clusters: described, LoadBalancers: balancers}, nil
 }
 
 func (b backend) describe(tx *store.Tx, cl cluster.Cluster) (operator.Cluster, error) {

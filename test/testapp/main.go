@@ -71,7 +71,7 @@ func run(args []string) error {
 	return c.run(args[1:])
 }
 
-// serve answers each request with the pod's name, and logs it.
+// serve answers each request with the pod's name, or /gibibyte with as many zeros, and logs it.
 func serve(args []string) error {
 	name, err := os.Hostname()
 	if err != nil {
@@ -84,6 +84,14 @@ func serve(args []string) error {
 	fmt.Println("serving on", args[0])
 	return http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Println(r.Method, r.URL.Path, "from", r.RemoteAddr)
+		if r.URL.Path == "/gibibyte" {
+			w.Header().Set("Content-Length", strconv.Itoa(1<<30))
+			mebibyte := make([]byte, 1<<20)
+			for range 1 << 10 {
+				_, _ = w.Write(mebibyte)
+			}
+			return
+		}
 		_, _ = fmt.Fprintln(w, name)
 	}))
 }

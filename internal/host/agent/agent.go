@@ -118,6 +118,7 @@ func (a *Agent) Run(ctx context.Context) {
 	for _, controller := range []*reconcile.Controller{a.machines.controller, a.vpcs.controller, a.forwards.controller, newOrders(a).controller} {
 		running.Go(func() { controller.Run(ctx) })
 	}
+	running.Go(func() { a.runBalancers(ctx) })
 	if a.config.hasPeers() {
 		w := &watcher{Agent: a}
 		running.Go(func() { a.mesh.run(ctx) })

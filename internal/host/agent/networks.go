@@ -21,7 +21,8 @@ type enforcement struct {
 	// mu is held from reading the rows to loading the rules, so that older rules never replace newer ones.
 	mu         sync.Mutex
 	rules      string
-	stopEgress func() // nil while the VPC has no way out
+	owned      *[]netip.Addr // its load balancers' addresses; nil while they are not known
+	stopEgress func()        // nil while the VPC has no way out
 }
 
 func newVPCs(config Config, m *mesh) *vpcs {
@@ -74,6 +75,9 @@ func (v *vpcs) enforce(ctx context.Context, name string) error {
 			return err
 		}
 		live.rules = rules
+	}
+	if err := v.ownBalancerAddresses(ctx, live, name); err != nil {
+		return err
 	}
 	switch wanted := n.InternetGateway != "" && !v.config.Offline; {
 	case wanted && live.stopEgress == nil:

@@ -90,7 +90,7 @@ func TestComponentsHoldTheirImagesPrograms(t *testing.T) {
 
 func TestUpNeedsLessThanAnOfflineRun(t *testing.T) {
 	k, other := pinned.Minors()[0], pinned.Minors()[1]
-	want := append(For(k), pinned.MetricsServerRelease, pinned.CoreDNSLatestRelease)
+	want := append(For(k), pinned.MetricsServerRelease, pinned.CoreDNSLatestRelease, pinned.CloudProviderRelease)
 	if got := All(k); !slices.Equal(got, want) || slices.Contains(got, other.Node()) || !slices.Contains(For(k), k.Client()) {
 		t.Errorf("All(%s) = %v; want %v", k.Minor, got, want)
 	}

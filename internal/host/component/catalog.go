@@ -34,7 +34,7 @@ func All(minors ...pinned.Kubernetes) []pinned.Component {
 			list = appendNew(list, image.Component)
 		}
 	}
-	return list
+	return append(list, pinned.CloudProviderRelease)
 }
 
 func appendNew(list []pinned.Component, more ...pinned.Component) []pinned.Component {
@@ -77,6 +77,8 @@ func lookup(c pinned.Component) (origin, error) {
 		return cniPlugins(c.Version), nil
 	case pinned.CoreDNS:
 		return coreDNS(c.Version), nil
+	case pinned.CloudProvider:
+		return cloudProvider(c.Version), nil
 	case pinned.MetricsServer:
 		return metricsServer(c.Version), nil
 	}
@@ -165,6 +167,13 @@ func coreDNS(v string) origin {
 		programs:  []string{"coredns"},
 		downloads: []download{{url: url, checksums: url + ".sha256"}},
 		recipe:    recipe{module: "coredns-" + v, main: "coredns.go.txt", packages: []string{"slipway.build/coredns"}},
+	}
+}
+
+func cloudProvider(v string) origin {
+	return origin{
+		programs: []string{"aws-service-controller"},
+		recipe:   recipe{module: "cloud-provider-aws-" + v, main: "cloud-provider-aws.go.txt", packages: []string{"slipway.build/aws-service-controller"}},
 	}
 }
 

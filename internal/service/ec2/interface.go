@@ -39,6 +39,7 @@ const (
 	plainInterface    = "interface"
 	natInterface      = "nat_gateway"
 	endpointInterface = "vpc_endpoint"
+	balancerInterface = "network_load_balancer"
 )
 
 var interfaces = newResources[Interface](interfaceKind)
@@ -102,7 +103,7 @@ func addInterface(c *api.Call, i Interface, secondary int) (Interface, error) {
 	if err != nil {
 		return Interface{}, err
 	}
-	if i.Type = cmp.Or(i.Type, plainInterface); i.Type != natInterface {
+	if i.Type = cmp.Or(i.Type, plainInterface); i.Type != natInterface && (i.Type != balancerInterface || len(i.GroupIDs) > 0) {
 		if i.GroupIDs, err = interfaceGroups(c, subnet.VPCID, "subnet "+subnet.ID, i.GroupIDs); err != nil {
 			return Interface{}, err
 		}

@@ -90,6 +90,7 @@ func (in vpcInput) permitted(c *api.Call, action string) (VPC, error) {
 
 const vpcUsers = `
 	SELECT id FROM ec2_subnets WHERE vpc_id = $1
+	UNION SELECT description FROM ec2_interfaces WHERE vpc_id = $1 AND instance_id = '' AND description LIKE '` + balancerPrefix + `%'
 	UNION SELECT id FROM ec2_internet_gateways WHERE vpc_id = $1
 	UNION SELECT id FROM ec2_endpoints WHERE vpc_id = $1
 	UNION SELECT id FROM ec2_acls WHERE vpc_id = $1 AND NOT is_default

@@ -54,7 +54,7 @@ func (s *Service) readDepartures(tx *store.Tx, clusterID string) (d departures, 
 			return d, err
 		case leaving && m.Desired == fleet.Run && m.Kind == fleet.Member:
 			d.members = append(d.members, m.ID)
-		case leaving && m.Desired == fleet.Run:
+		case leaving && m.Desired == fleet.Run && m.Kind == fleet.Worker:
 			w, err := s.worker(tx, m)
 			if err != nil {
 				return d, err

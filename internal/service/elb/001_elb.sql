@@ -1,0 +1,27 @@
+-- +goose Up
+CREATE TABLE elb_balancers (
+    id              TEXT PRIMARY KEY,
+    scope           TEXT NOT NULL,
+    name            TEXT NOT NULL,
+    is_network      BOOLEAN NOT NULL,
+    scheme          TEXT NOT NULL,
+    vpc_id          TEXT NOT NULL,
+    created         BIGINT NOT NULL,
+    nodes           TEXT NOT NULL,
+    group_ids       TEXT NOT NULL,
+    tags            TEXT NOT NULL,
+    cross_zone      BOOLEAN NOT NULL,
+    listeners       TEXT NOT NULL,
+    instances       TEXT NOT NULL,
+    check_target    TEXT NOT NULL,
+    check_interval  BIGINT NOT NULL,
+    check_timeout   BIGINT NOT NULL,
+    check_passes    BIGINT NOT NULL,
+    check_failures  BIGINT NOT NULL,
+    idle_seconds    BIGINT NOT NULL,
+    draining        BOOLEAN NOT NULL,
+    drain_seconds   BIGINT NOT NULL,
+    proxy_policies  TEXT NOT NULL,
+    backends        TEXT NOT NULL,
+    UNIQUE (scope, name)
+);
