@@ -77,6 +77,13 @@ func TestLoadBalancersFollowAWSsRules(t *testing.T) {
 		awaitServiceEvent(t, c, "tls", "listener with the protocol SSL")
 		c.Kubectl("delete", "service", "tls")
 
+		foreign := url.Values{"ResourceId.1": {vpc.SubnetIds[0]}, "ResourceId.2": {vpc.SubnetIds[1]}, "Tag.1.Key": {"kubernetes.io/cluster/other"}}
+		c.EC2("CreateTags", foreign, nil)
+		c.Apply(harness.BalancerManifest("foreign", "app", 8105, ""))
+		awaitServiceEvent(t, c, "foreign", "could not find any suitable subnets")
+		c.Kubectl("delete", "service", "foreign")
+		c.EC2("DeleteTags", foreign, nil)
+
 		var table struct {
 			ID string `xml:"routeTableSet>item>routeTableId"`
 		}

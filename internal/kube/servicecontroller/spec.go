@@ -20,12 +20,15 @@ const (
 
 	kubeconfigPath  = "/etc/kubernetes/service-controller.conf"
 	cloudConfigPath = "/etc/kubernetes/cloud.conf"
+
+	// noSubnet stands for the controller's own subnet, which it falls back on if every other is tagged
+	// for another cluster. On AWS that one is not in the customer's VPC.
+	noSubnet = "subnet-00000000"
 )
 
 // Config is what the controller knows of its cluster.
 type Config struct {
 	Cluster, Region, VPCID string
-	SubnetID               string // the one that the machine is in
 	APIHost                string
 	Authority              pki.Authority
 }
@@ -40,7 +43,7 @@ func Spec(c Config) (fleet.Spec, error) {
 			{Path: kubeconfigPath, Mode: 0o600, Content: c.kubeconfig(identity)},
 			// With all of these, the provider asks the instance metadata nothing.
 			{Path: cloudConfigPath, Mode: 0o644, Content: fmt.Appendf(nil,
-				"[Global]\nRegion = %q\nVPC = %q\nSubnetID = %q\nKubernetesClusterID = %q\n", c.Region, c.VPCID, c.SubnetID, c.Cluster)},
+				"[Global]\nRegion = %q\nVPC = %q\nSubnetID = %q\nKubernetesClusterID = %q\n", c.Region, c.VPCID, noSubnet, c.Cluster)},
 		},
 		Programs: []fleet.Program{{
 			Name: Name,

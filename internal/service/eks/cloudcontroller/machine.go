@@ -112,7 +112,7 @@ func (s Service) launch(c *api.Call, cl cluster.Cluster) error {
 		return err
 	}
 	spec, err := servicecontroller.Spec(servicecontroller.Config{
-		Cluster: cl.Name, Region: cl.Scope.Region, VPCID: cl.VPCID, SubnetID: eni.SubnetID, APIHost: cl.InternalHost(), Authority: authority,
+		Cluster: cl.Name, Region: cl.Scope.Region, VPCID: cl.VPCID, APIHost: cl.InternalHost(), Authority: authority,
 	})
 	if err != nil {
 		return err
