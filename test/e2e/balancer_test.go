@@ -68,7 +68,10 @@ func TestTheLoadBalancerExample(t *testing.T) {
 		t.Errorf("the status is:\n%s", status)
 	}
 
-	s.Slipway("machine", "terminate", c.Overview().Nodes[0].ID)
+	lost := c.Overview().Nodes[0]
+	s.Slipway("machine", "terminate", lost.ID)
+	// Kubernetes would take a minute to stop sending some of the other node's connections to the lost pod.
+	c.Kubectl("delete", "pods", "--force", "--field-selector", "spec.nodeName="+lost.Name)
 	for _, url := range urls {
 		awaitAnswers(t, c, url, 1)
 	}
