@@ -126,9 +126,31 @@ func scalingTags(stack map[string]string, own []scalingTag) []scalingTag {
 	return tags
 }
 
+// resetRemoved gives a setting that was removed its default, since the API leaves one that is not sent as it is.
+func (next *scalingRequest) resetRemoved(old scalingRequest) {
+	reset(&next.DefaultCooldown, old.DefaultCooldown, 300)
+	reset(&next.HealthCheckGracePeriod, old.HealthCheckGracePeriod, 0)
+	reset(&next.DefaultInstanceWarmup, old.DefaultInstanceWarmup, -1)
+	reset(&next.NewInstancesProtectedFromScaleIn, old.NewInstancesProtectedFromScaleIn, false)
+	reset(&next.CapacityRebalance, old.CapacityRebalance, false)
+	if old.HealthCheckType != "" && next.HealthCheckType == "" {
+		next.HealthCheckType = "EC2"
+	}
+	if len(old.TerminationPolicies) > 0 && len(next.TerminationPolicies) == 0 {
+		next.TerminationPolicies = []string{"Default"}
+	}
+}
+
+func reset[T any](setting **T, old *T, standard T) {
+	if old != nil && *setting == nil {
+		*setting = &standard
+	}
+}
+
 func updateScalingGroup(r *run, old, p scalingGroup) error {
 	previous, _ := old.request(r.ID)
 	request, err := p.request(r.ID)
+	request.resetRemoved(previous)
 	b := batch{r, err}
 	b.when(!resource.Same(previous, request), "autoscaling:UpdateAutoScalingGroup", request)
 

@@ -31,3 +31,19 @@ func TestAStackMovesASubnetToAnotherRouteTable(t *testing.T) {
 	r.StackName = "test"
 	g.expectProperties("the association", g.must(g.typeOf(name).Update, r), r.Properties)
 }
+
+func TestASettingRemovedFromAGroupHasItsDefaultAgain(t *testing.T) {
+	g := start(t)
+	g.seed()
+	g.create("VPC", "EC2::VPC", `"CidrBlock": "10.0.0.0/16"`)
+	g.create("Subnet", "EC2::Subnet", `"VpcId": "${VPC}", "CidrBlock": "10.0.1.0/24"`)
+	g.create("Template", "EC2::LaunchTemplate", `"LaunchTemplateData": {"ImageId": "${Image}", "InstanceType": "t3.small"}`)
+	const (
+		name  = "AutoScaling::AutoScalingGroup"
+		plain = `"MinSize": 0, "MaxSize": 1, "VPCZoneIdentifier": ["${Subnet}"], "LaunchTemplate": {"LaunchTemplateId": "${Template}", "Version": "1"}`
+		tuned = plain + `, "Cooldown": 5, "HealthCheckGracePeriod": 9, "NewInstancesProtectedFromScaleIn": true, "TerminationPolicies": ["NewestInstance"]`
+	)
+	r := resource.Request{ID: g.create("Group", name, tuned).ID, Previous: g.properties(tuned), Properties: g.properties(plain)}
+	g.expectProperties("the group", g.must(g.typeOf(name).Update, r),
+		g.properties(`"Cooldown": "300", "HealthCheckGracePeriod": 0, "NewInstancesProtectedFromScaleIn": false, "TerminationPolicies": ["Default"]`))
+}
