@@ -38,7 +38,7 @@ func TestStack(t *testing.T) {
 	}{
 		{"a second plan is empty", func(_ *testing.T, _ *harness.Cluster, tf *harness.Tofu) { tf.RequireEmptyPlan() }},
 		{"the workloads run with their roles", checkWorkloads},
-		{"etcd holds no Secret in inClear text", checkEtcd},
+		{"etcd holds no Secret in clear text", checkEtcd},
 		{"changes apply in place", checkChanges},
 		{"drift shows", checkDrift},
 		{"imports match", checkImports},

@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
 func TestWithoutRemovesOnlyTheNamedField(t *testing.T) {
@@ -40,6 +41,7 @@ func TestOnlyAJudgementOfTheObjectIsARejection(t *testing.T) {
 		want bool
 	}{
 		{apierrors.NewInvalid(schema.GroupKind{Kind: "Pod"}, "a", nil), true},
+		{apierrors.NewInvalid(schema.GroupKind{Kind: "Service"}, "a", field.ErrorList{field.Invalid(nil, "", "provided IP is already allocated")}), false},
 		{apierrors.NewForbidden(pods, "a", errors.New("ValidatingAdmissionPolicy 'p' denied request")), true},
 		{apierrors.NewForbidden(pods, "a", errors.New(`User "eks:slipway-executor" cannot patch resource "pods"`)), false},
 		{apierrors.NewInternalError(errors.New("failed calling webhook")), false},
