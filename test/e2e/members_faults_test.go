@@ -47,7 +47,7 @@ func TestEachMemberIsReplacedDuringWritesAndAnAddonUpdate(t *testing.T) {
 	awaitKubernetesEndpoints(t, c)
 	harness.Eventually(t, "the old members' interfaces to go", func() error {
 		return harness.Equal(c.AWS("ec2", "describe-network-interfaces", "--output", "text",
-			"--query", "length(NetworkInterfaces[?Description=='Amazon EKS three'])"), "3\n")
+			"--query", "length(NetworkInterfaces[?Description=='Amazon EKS three'])"), "3")
 	})
 }
 
