@@ -85,7 +85,7 @@ func (s *Service) create(c *api.Call, cl cluster.Cluster, in CreateInput) (addon
 		return addon{}, cmp.Or[error](err, eksapi.ResourceInUse.Errorf("Addon already exists.").With("clusterName", cl.Name).With("addonName", a.Name))
 	}
 	a.RoleARN = *cmp.Or(in.ServiceAccountRoleARN, new(""))
-	if a.Manifest, _, err = s.giveRoles(c, cl, a, in.UpdateInput, a.RoleARN, a.Manifest); err != nil {
+	if a.Manifest, _, err = s.giveRoles(c, cl, b, a, in.UpdateInput, a.RoleARN, a.Manifest); err != nil {
 		return addon{}, err
 	}
 	if err := eksapi.AddResource(c, cl.ID, a.ARN, in.Tags); err != nil {
@@ -122,7 +122,7 @@ func (s *Service) update(c *api.Call, cl cluster.Cluster, a addon, in UpdateInpu
 		return eksapi.Update{}, eksapi.ResourceInUse.Errorf("Addon %s cannot be updated as it is currently in %s state.", a.Name, a.Status)
 	}
 	a.NextRoleARN = *cmp.Or(in.ServiceAccountRoleARN, &a.RoleARN)
-	if a.NextManifest, a.RoleChanges, err = s.giveRoles(c, cl, a, in, a.NextRoleARN, a.NextManifest); err != nil {
+	if a.NextManifest, a.RoleChanges, err = s.giveRoles(c, cl, b, a, in, a.NextRoleARN, a.NextManifest); err != nil {
 		return eksapi.Update{}, err
 	}
 	u, err := eksapi.BeginUpdate(c, cl.ID, a.ID, "AddonUpdate", in.params()...)

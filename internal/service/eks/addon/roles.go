@@ -11,6 +11,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/kube/apply"
+	"github.com/slipway-k8s/slipway/internal/service/eks/addon/bundle"
 	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
 	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
 	"github.com/slipway-k8s/slipway/internal/service/eks/podidentity"
@@ -39,15 +40,15 @@ type PodRole struct {
 
 // giveRoles makes the associations that a request asks for, and returns the manifest with the add-on's roles in it,
 // and a record of what it changed.
-func (s *Service) giveRoles(c *api.Call, cl cluster.Cluster, a addon, in UpdateInput, roleARN string, manifest []byte) (marked, changes []byte, err error) {
+func (s *Service) giveRoles(c *api.Call, cl cluster.Cluster, b *bundle.Bundle, a addon, in UpdateInput, roleARN string, manifest []byte) (marked, changes []byte, err error) {
 	var objects []*apply.Object
 	if err := json.Unmarshal(manifest, &objects); err != nil {
 		return nil, nil, err
 	}
 	accounts := slices.DeleteFunc(slices.Clone(objects), func(o *apply.Object) bool { return o.GetKind() != "ServiceAccount" })
 	if in.ServiceAccountRoleARN != nil && roleARN != "" {
-		if len(accounts) == 0 {
-			return nil, nil, eksapi.InvalidParameter.Errorf("serviceAccountRoleArn cannot be used with %s, which has no service account.", a.Name)
+		if !slices.ContainsFunc(accounts, func(o *apply.Object) bool { return takesRole(b, o.GetName()) }) {
+			return nil, nil, eksapi.InvalidParameter.Errorf("serviceAccountRoleArn cannot be used with %s, which has no service account that takes a role.", a.Name)
 		}
 		if err := eksapi.PassRole(c, "serviceAccountRoleArn", roleARN, eksapi.ServicePrincipal); err != nil {
 			return nil, nil, err
@@ -66,7 +67,7 @@ func (s *Service) giveRoles(c *api.Call, cl cluster.Cluster, a addon, in UpdateI
 	if err != nil || roleARN == "" && len(owned) == 0 {
 		return manifest, changes, err
 	}
-	if err := markRoles(objects, roleARN, owned); err != nil {
+	if err := markRoles(b, objects, roleARN, owned); err != nil {
 		return nil, nil, err
 	}
 	marked, err = json.Marshal(objects)
@@ -106,11 +107,17 @@ func bindingsOf(addonName string, roles []PodRole, accounts []*apply.Object) (bi
 	return bindings, nil
 }
 
-func markRoles(objects []*apply.Object, roleARN string, owned []podidentity.Binding) (err error) {
+// takesRole spares the accounts that call no AWS API, if the bundle says which do.
+func takesRole(b *bundle.Bundle, account string) bool {
+	_, listed := b.RecommendedPolicies[account]
+	return listed || len(b.RecommendedPolicies) == 0
+}
+
+func markRoles(b *bundle.Bundle, objects []*apply.Object, roleARN string, owned []podidentity.Binding) (err error) {
 	digest := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, roleARN, owned)))
 	for _, o := range objects {
 		switch kind := o.GetKind(); {
-		case kind == "ServiceAccount" && roleARN != "":
+		case kind == "ServiceAccount" && roleARN != "" && takesRole(b, o.GetName()):
 			err = annotate(o, roleAnnotation, roleARN, "metadata")
 		case kind == "Deployment" || kind == "DaemonSet" || kind == "StatefulSet":
 			err = annotate(o, rolesAnnotation, digest, "spec", "template", "metadata")

@@ -1,7 +1,9 @@
 package addon
 
 import (
+	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -9,7 +11,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"github.com/slipway-k8s/slipway/internal/aws/gateway/gatewaytest"
+	"github.com/slipway-k8s/slipway/internal/kube/apply"
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
+	"github.com/slipway-k8s/slipway/internal/store"
+	"github.com/slipway-k8s/slipway/internal/store/storetest"
 )
 
 func (r rig) describeCoreDNS() *types.Addon {
@@ -50,6 +55,24 @@ func TestServiceAccountRole(t *testing.T) {
 	_, err := sdk.NewFromConfig(r.User(t, "dev", iamtest.Allowing("eks:*"))).
 		UpdateAddon(t.Context(), &sdk.UpdateAddonInput{ClusterName: demo, AddonName: coredns, ServiceAccountRoleArn: &role})
 	gatewaytest.Refused(t, err, "AccessDeniedException", "iam:PassRole")
+}
+
+func TestOnlyTheAccountsThatCallAWSGetTheRole(t *testing.T) {
+	r, name, role := newRig(t), "aws-ebs-csi-driver", "arn:aws:iam::111122223333:role/ebs"
+	_, err := r.eks.CreateAddon(t.Context(), &sdk.CreateAddonInput{ClusterName: demo, AddonName: &name, ServiceAccountRoleArn: &role})
+	check(t, err)
+	a := storetest.Load(t, r.DB, func(tx *store.Tx) (addon, error) { return named(tx, *demo, name) })
+	var objects []*apply.Object
+	check(t, json.Unmarshal(a.Manifest, &objects))
+	roles := map[string]string{}
+	for _, o := range objects {
+		if o.GetKind() == "ServiceAccount" {
+			roles[o.GetName()] = o.GetAnnotations()[roleAnnotation]
+		}
+	}
+	if want := map[string]string{"ebs-csi-controller-sa": role, "ebs-csi-node-sa": ""}; !maps.Equal(roles, want) {
+		t.Errorf("the accounts have the roles %q, want %q", roles, want)
+	}
 }
 
 func TestOwnedAssociations(t *testing.T) {
