@@ -140,10 +140,15 @@ func (s *Service) listGrants(c *api.Call, in listGrantsInput) (out listGrantsOut
 	return out, err
 }
 
-func findGrant(tx *store.Tx, id, keyID string) (grant, error) {
-	g, err := grants.One(tx, "WHERE id = $1 AND $2 IN ('', key_id)", id, keyID)
-	if errors.Is(err, store.ErrNotFound) {
-		err = NotFound.Errorf("Grant ID %.128s not found", id)
+// findGrant takes an empty keyID for any key of the call's Region.
+func findGrant(c *api.Call, id, keyID string) (grant, error) {
+	g, err := grants.One(c.Tx, "WHERE id = $1 AND $2 IN ('', key_id)", id, keyID)
+	var k key
+	if err == nil {
+		k, err = keys.One(c.Tx, "WHERE "+undeleted+" AND id = $2", c.Now, g.KeyID)
+	}
+	if errors.Is(err, store.ErrNotFound) || err == nil && k.Scope.Region != c.Scope.Region {
+		return grant{}, NotFound.Errorf("Grant ID %.128s not found", id)
 	}
 	return g, err
 }
@@ -159,7 +164,7 @@ func (s *Service) revokeGrant(c *api.Call, in revokeGrantInput) (out api.None, e
 	if err != nil {
 		return out, err
 	}
-	g, err := findGrant(c.Tx, in.GrantID, k.ID)
+	g, err := findGrant(c, in.GrantID, k.ID)
 	if err := cmp.Or(err, in.refusal()); err != nil {
 		return out, err
 	}
@@ -177,7 +182,7 @@ func (in retireGrantInput) find(c *api.Call) (grant, error) {
 		if err != nil {
 			return grant{}, err
 		}
-		return findGrant(c.Tx, id, "")
+		return findGrant(c, id, "")
 	}
 	if in.KeyID == "" || in.GrantID == "" {
 		return grant{}, invalid.Errorf("Give either GrantToken, or both KeyId and GrantId.")
@@ -186,7 +191,7 @@ func (in retireGrantInput) find(c *api.Call) (grant, error) {
 	if err != nil {
 		return grant{}, err
 	}
-	return findGrant(c.Tx, in.GrantID, strings.TrimPrefix(resource, "key/"))
+	return findGrant(c, in.GrantID, strings.TrimPrefix(resource, "key/"))
 }
 
 // retireGrant is open to those whom the grant names for it. Others of the issuing account need IAM's permission.

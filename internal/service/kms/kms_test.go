@@ -209,6 +209,8 @@ func TestAGrantAllowsWhatItSaysUntilItIsRetired(t *testing.T) {
 	}
 	retire := &sdk.RetireGrantInput{GrantToken: made.GrantToken}
 	gatewaytest.Refused(t, errorOf(sdk.NewFromConfig(f.User(t, "other", "")).RetireGrant(ctx, retire)), "AccessDeniedException")
+	elsewhere := func(o *sdk.Options) { o.Region = "eu-west-1" }
+	gatewaytest.Refused(t, errorOf(f.root.RetireGrant(ctx, retire, elsewhere)), "NotFoundException")
 	must(user.RetireGrant(ctx, retire))
 	gatewaytest.Refused(t, f.encrypt(user, key, ours), "AccessDeniedException")
 }
