@@ -36,23 +36,35 @@ func findLoop(path string) (loop, error) {
 	} else if err != nil {
 		return "", err
 	}
-	bound, err := filepath.Glob("/sys/block/loop*/loop/backing_file")
-	for _, record := range bound {
-		// The recorded path depends on the mount namespace, so it only spares opening others' devices.
-		if name, _ := os.ReadFile(record); filepath.Base(string(name)) != filepath.Base(path)+"\n" {
-			continue
-		}
-		l, ours := loop("/dev/"+filepath.Base(filepath.Dir(filepath.Dir(record)))), false
-		_ = l.use(unix.O_RDONLY, func(fd int) error { // it may have gone since
-			info, err := unix.IoctlLoopGetStatus64(fd)
-			ours = err == nil && info.Inode == file.Ino && info.Device == file.Dev
-			return nil
-		})
-		if ours {
+	devices, err := os.ReadDir("/sys/block")
+	if err != nil {
+		return "", err
+	}
+	for _, device := range devices {
+		l := loop("/dev/" + device.Name())
+		switch ours, err := l.backedBy(filepath.Base(path), file); {
+		case errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ENXIO), errors.Is(err, unix.ENODEV): // it is no loop device, or has no file
+		case err != nil: // taking this for "none" would let a second device have a mounted file
+			return "", err
+		case ours:
 			return l, nil
 		}
 	}
-	return "", err
+	return "", nil
+}
+
+func (l loop) backedBy(name string, file unix.Stat_t) (ours bool, err error) {
+	// The recorded path depends on the mount namespace, so it only spares opening others' devices.
+	recorded, err := os.ReadFile(filepath.Join("/sys/block", filepath.Base(string(l)), "loop/backing_file"))
+	if err != nil || filepath.Base(string(recorded)) != name+"\n" {
+		return false, err
+	}
+	err = l.use(unix.O_RDONLY, func(fd int) error {
+		info, err := unix.IoctlLoopGetStatus64(fd)
+		ours = err == nil && info.Inode == file.Ino && info.Device == file.Dev
+		return err
+	})
+	return ours, err
 }
 
 // newLoop fails with EBUSY if somebody else took the free device first.
