@@ -35,6 +35,8 @@ func TestTerraformExample(t *testing.T) {
 		t.Errorf("the pod acts as %s", who)
 	}
 
+	// A destroy needs no successful apply before it.
+	tf.Command("apply", "-auto-approve", "-var", "nodes=6").MustFail("UpdateNodegroupConfig", "InvalidParameterException")
 	tf.Destroy()
 	var left struct {
 		VPCs []string `xml:"vpcSet>item>vpcId"`

@@ -38,17 +38,30 @@ func runExample(t *testing.T, name string) {
 		return harness.Equal(fmt.Sprint(ready), "[2 2]")
 	})
 
-	cluster := s.Status().Clusters[0].Name
+	checkWayIn(t, s, s.Status().Clusters[0].Name)
+
+	tf.Destroy()
+	requireNothingLeft(t, s, exampleRegion)
+}
+
+// checkWayIn meets both of the module's defaults that keep a cluster's creator out, and gets past each.
+func checkWayIn(t *testing.T, s *harness.Server, cluster string) {
 	s.AWS("eks", "update-kubeconfig", "--region", exampleRegion, "--name", cluster)
-	s.Command("kubectl", "get", "--raw", "/version", "--request-timeout", "5s").MustFail()
+	version := []string{"get", "--raw", "/version", "--request-timeout", "20s"}
 	harness.Eventually(t, "`slipway why` to explain the private endpoint", func() error {
+		s.Command("kubectl", version...).MustFail()
 		if why := s.Command("slipway", "why").Try(); !strings.Contains(why.Stdout, "slipway vpc exec") {
 			return fmt.Errorf("it says %s%s", why.Stdout, why.Stderr)
 		}
 		return nil
 	})
-	s.Slipway("vpc", "exec", cluster, "--", "kubectl", "get", "--raw", "/version")
 
-	tf.Destroy()
-	requireNothingLeft(t, s, exampleRegion)
+	inside := append([]string{"vpc", "exec", cluster, "--", "kubectl"}, version...)
+	s.Command("slipway", inside...).MustFail("You must be logged in")
+	creator := strings.TrimSpace(s.AWS("sts", "get-caller-identity", "--query", "Arn", "--output", "text"))
+	s.AWS("eks", "create-access-entry", "--region", exampleRegion, "--cluster-name", cluster, "--principal-arn", creator)
+	harness.Eventually(t, "the creator to get in", func() error {
+		result := s.Command("slipway", inside...).Try()
+		return result.Err()
+	})
 }

@@ -52,6 +52,48 @@ func summary(s userdata.Settings) string {
 	return fmt.Sprint(s.Cluster.Name, " ", s.Labels, taints, s.Kubelet.MaxPods, s.Kubelet.ClusterDNS, s.Kubelet.EvictionHard, s.Ignored)
 }
 
+// The Terraform module writes these shapes: the cloudinit provider's MIME, with mixed line ends, and TOML with quoted keys.
+func TestTerraformsUserData(t *testing.T) {
+	cloudinit := func(specs ...string) string {
+		text := "Content-Type: multipart/mixed; boundary=\"B\"\nMIME-Version: 1.0\r\n"
+		for _, spec := range specs {
+			text += "\r\n--B\r\nContent-Transfer-Encoding: 7bit\r\nContent-Type: application/node.eks.aws\r\nMime-Version: 1.0\r\n\r\n" + nodeConfig(spec)
+		}
+		return text + "\r\n--B--\r\n"
+	}
+	const (
+		grace = "{kubelet: {config: {shutdownGracePeriod: 30s}}}"
+		joins = "{cluster: {name: demo, apiServerEndpoint: 'https://localhost:9000', certificateAuthority: UEVN, cidr: 172.20.0.0/16}}"
+		extra = "# One \"comment\",\n# and another.\n[settings.host-containers.admin]\nenabled = false\n\n# More.\n[settings.kernel]\nlockdown = \"integrity\"\n"
+		keys  = `[settings.kubernetes]
+"cluster-name" = "demo"
+"api-server" = "https://localhost:9000"
+"cluster-certificate" = "UEVN"
+"cluster-dns-ip" = ["172.20.0.10"]
+`
+		linuxIgnores  = "[spec.kubelet.config.shutdownGracePeriod]"
+		rocketIgnores = "[settings.host-containers.admin.enabled settings.kernel.lockdown]"
+	)
+	target := userdata.Cluster{Name: "demo", Endpoint: "https://localhost:9000", CA: []byte("PEM")}
+	managed := func(own string, bottlerocket bool) string {
+		merged, err := userdata.Merge([]byte(own), bottlerocket, target, userdata.Registration{Labels: map[string]string{"a.test/b": "c"}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(merged)
+	}
+	for text, want := range map[string]string{
+		cloudinit(grace, joins):          "demo map[] [] 0 [] map[] " + linuxIgnores,
+		managed(cloudinit(grace), false): "demo map[a.test/b:c] [] 0 [] map[] " + linuxIgnores,
+		keys + extra:                     "demo map[] [] 0 [172.20.0.10] map[] " + rocketIgnores,
+		managed(extra, true):             "demo map[a.test/b:c] [] 0 [] map[] " + rocketIgnores,
+	} {
+		if s := parse(t, text); summary(s) != want || s.Cluster.Endpoint != target.Endpoint || !bytes.Equal(s.Cluster.CA, target.CA) {
+			t.Errorf("got %s and %+v, want %s, from:\n%s", summary(s), s.Cluster, want, text)
+		}
+	}
+}
+
 func TestEveryFormSaysTheSame(t *testing.T) {
 	const (
 		cluster = `{cluster: {name: demo}, containerd: {config: ""}, kubelet: {config: {maxPods: 5, clusterDNS: [10.0.0.2]}, flags: ["--node-labels=a=1"]}}`
