@@ -245,7 +245,7 @@ func TestDescribeAddonVersions(t *testing.T) {
 		return infos, names
 	}
 	for want, in := range map[string]sdk.DescribeAddonVersionsInput{
-		"coredns eks-pod-identity-agent kube-proxy metrics-server static-dns vpc-cni ": {},
+		"aws-ebs-csi-driver coredns eks-pod-identity-agent kube-proxy metrics-server static-dns vpc-cni ": {},
 		"metrics-server static-dns ": {Owners: []string{"community"}},
 		"static-dns ":                {Publishers: []string{"example", "other"}, Types: []string{"networking"}},
 		"":                           {KubernetesVersion: new("1.20")},
