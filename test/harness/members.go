@@ -65,7 +65,9 @@ func (a *API) Call(method, path, body string) ([]byte, error) {
 		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+a.token)
-	request.Header.Set("Content-Type", "application/apply-patch+yaml")
+	if body != "" {
+		request.Header.Set("Content-Type", "application/apply-patch+yaml")
+	}
 	response, err := a.HTTP.Do(request)
 	if err != nil {
 		return nil, err
