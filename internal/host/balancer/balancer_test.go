@@ -21,9 +21,13 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 // loopRouter stands the address 127.9.0.N in for 10.0.0.N.
 type loopRouter struct{}
 
-func looped(addr netip.AddrPort) string { return fmt.Sprintf("127.9.0.%d:%d", addr.Addr().As4()[3], addr.Port()) }
+func looped(addr netip.AddrPort) string {
+	return fmt.Sprintf("127.9.0.%d:%d", addr.Addr().As4()[3], addr.Port())
+}
 
-func (loopRouter) ListenAt(addr netip.AddrPort) (net.Listener, error) { return net.Listen("tcp4", looped(addr)) }
+func (loopRouter) ListenAt(addr netip.AddrPort) (net.Listener, error) {
+	return net.Listen("tcp4", looped(addr))
+}
 
 func (loopRouter) DialFrom(ctx context.Context, _ netip.Addr, to netip.AddrPort) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "tcp4", looped(to))
