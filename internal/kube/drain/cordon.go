@@ -23,6 +23,14 @@ func Cordon(ctx context.Context, kube *client.Client, node *corev1.Node) error {
 	return change(ctx, kube, "cordoning", node, closed(node))
 }
 
+// CordonForOperator cordons a node as kubectl would, so that a node group's Uncordon leaves it be.
+func CordonForOperator(ctx context.Context, kube *client.Client, node *corev1.Node) error {
+	held := node.DeepCopy()
+	held.Spec.Unschedulable = true
+	delete(held.Annotations, cordonedAnnotation)
+	return change(ctx, kube, "cordoning", node, held)
+}
+
 // Uncordon undoes what Cordon did to a node, if anything. It can fail with a conflict too.
 func Uncordon(ctx context.Context, kube *client.Client, node *corev1.Node) error {
 	return change(ctx, kube, "uncordoning", node, reopened(node))

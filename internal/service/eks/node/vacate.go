@@ -93,7 +93,7 @@ func vacateMember(ctx context.Context, e *executor.Executor, id string) error {
 func vacateWorker(ctx context.Context, e *executor.Executor, w Worker) error {
 	n, err := client.Nodes.In(e.Kube, "").Get(ctx, w.NodeName)
 	if err == nil {
-		err = drain.Cordon(ctx, e.Kube, n)
+		err = drain.CordonForOperator(ctx, e.Kube, n)
 	}
 	if err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("cordoning the node %s: %w", w.NodeName, err)
