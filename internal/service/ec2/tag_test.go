@@ -86,6 +86,7 @@ func TestEveryOperationIsDeniedWithoutAPolicy(t *testing.T) {
 		"DescribeInstanceAttribute": {"InstanceId=i-0", "Attribute=userData"}, "ModifyInstanceAttribute": {"InstanceId=i-0"},
 	}
 	acl := []string{"NetworkAclId=acl-0", "Egress=true", "RuleNumber=1", "Protocol=-1", "RuleAction=deny"}
+	volume := []string{"VolumeId=vol-0", "InstanceId=i-0", "Device=/dev/sdf"}
 	maps.Copy(required, map[string][]string{
 		"CreateNetworkAcl": {vpc}, "DeleteNetworkAcl": acl[:1], "ReplaceNetworkAclAssociation": {acl[0], association},
 		"CreateNetworkAclEntry": acl, "ReplaceNetworkAclEntry": acl, "DeleteNetworkAclEntry": acl[:3],
@@ -93,6 +94,7 @@ func TestEveryOperationIsDeniedWithoutAPolicy(t *testing.T) {
 		"ModifySecurityGroupRules": {"GroupId=sg-0", "SecurityGroupRule.1.SecurityGroupRuleId=sgr-0"},
 		"CreateNatGateway":         {subnet}, "DeleteNatGateway": {"NatGatewayId=nat-0"}, "CreateVpcEndpoint": {vpc, "ServiceName=s"},
 		"ModifyVpcEndpoint": {"VpcEndpointId=vpce-0"}, "DeleteVpcEndpoints": {"VpcEndpointId.1=vpce-0"},
+		"DeleteVolume": volume[:1], "ModifyVolume": volume[:1], "DetachVolume": volume, "AttachVolume": volume,
 	})
 	for _, op := range s.EC2.API().Operations {
 		c.Refused("UnauthorizedOperation", "ec2:"+op.Name()+" ", op.Name(), required[op.Name()]...)
