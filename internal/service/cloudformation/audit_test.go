@@ -49,7 +49,7 @@ func TestCallsAreEventsAndNoEchoValuesAreInNone(t *testing.T) {
 	}
 
 	equal(t, f.Journal.Flush(t.Context()), nil)
-	recorded := strings.Join(storetest.Load(t, f.Server.DB, func(tx *store.Tx) ([]string, error) {
+	recorded := strings.Join(storetest.Load(t, f.DB, func(tx *store.Tx) ([]string, error) {
 		return store.Values[string](tx, "SELECT operation || ' ' || request || response || error_message || resource_keys FROM journal WHERE event_id <> ''")
 	}), "\n")
 	for text, want := range map[string]bool{"hush": false, "CreateInternetGateway": true, `CreateUser {"userName":"bob"}`: true, "type AWS::IAM::User": true} {

@@ -73,7 +73,7 @@ func (s service) change(c *api.Call, action, name string, edit func(*balancer) e
 }
 
 func (b balancer) save(tx *store.Tx) error {
-	check, err := b.healthCheck.parse()
+	check, err := b.parse()
 	if err != nil {
 		return err
 	}

@@ -70,7 +70,7 @@ var (
 
 // find returns the caller's resource whose column "arn" or "name" has this value.
 func (r resources[T]) find(c *api.Call, column, value string) (row T, err error) {
-	if column == "arn" && !(strings.HasPrefix(value, "arn:") && strings.Contains(value, r.prefix)) {
+	if column == "arn" && (!strings.HasPrefix(value, "arn:") || !strings.Contains(value, r.prefix)) {
 		return row, api.InvalidParameter.Errorf("'%.255s' is not a valid %s ARN", value, r.kind)
 	}
 	if row, err = r.One(c.Tx, "WHERE scope = $1 AND "+column+" = $2", c.Scope, value); errors.Is(err, store.ErrNotFound) {
@@ -145,7 +145,7 @@ func (b balancer) publish(tx *store.Tx) error {
 		if err != nil {
 			return err
 		}
-		check, err := g.healthCheck.parse()
+		check, err := g.parse()
 		if err != nil {
 			return err
 		}
