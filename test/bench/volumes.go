@@ -3,8 +3,10 @@ package main
 import (
 	"context"
 	"fmt"
+	"net/url"
 
 	"github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"github.com/slipway-k8s/slipway/test/harness"
 )
@@ -29,7 +31,11 @@ spec: {storageClassName: gp2, accessModes: [ReadWriteOnce], resources: {requests
 func benchVolumes(t harness.T) {
 	c := harness.Start(t).CreateCluster("demo")
 	c.Role("test-node", harness.TrustPolicy("ec2.amazonaws.com"), "service-role/AmazonEBSCSIDriverPolicy")
-	c.CreateNodegroup("nodes", 1)
+	// The driver's pod reaches the node's role only with a hop limit of 2.
+	c.EC2("CreateLaunchTemplate", url.Values{"LaunchTemplateName": {"nodes"}, "LaunchTemplateData.MetadataOptions.HttpPutResponseHopLimit": {"2"}}, nil)
+	c.CreateNodegroup("nodes", 1, func(in *eks.CreateNodegroupInput) {
+		in.LaunchTemplate = &types.LaunchTemplateSpecification{Name: new("nodes")}
+	})
 	c.LoadApp()
 	_, err := c.EKS().CreateAddon(context.Background(), &eks.CreateAddonInput{ClusterName: &c.Name, AddonName: new("aws-ebs-csi-driver")})
 	harness.Check(t, err)
