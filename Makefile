@@ -25,6 +25,9 @@ test: lint test-unit test-e2e
 ## test-all: adds the slow tests, the services on PostgreSQL, the race detector and cgroup v2.
 test-all: lint test-unit test-slow test-faults test-postgres test-race test-cgroup2
 
+# The linter's cache holds findings by absolute path. Shared with another checkout, it would replay
+# them past this one's exclusions.
+lint: export GOLANGCI_LINT_CACHE ?= $(CURDIR)/.tools/lint-cache
 lint:
 	scripts/install-clients golangci-lint
 	.tools/bin/golangci-lint run --build-tags $(ALL_TAGS) ./...
