@@ -114,35 +114,13 @@ func (w *auditWriter) value(p *plan, v reflect.Value) error {
 	case p.kind == structValue:
 		return w.structure(p.structure, v)
 	case p.kind == listValue:
-		return w.list(p, v)
+		return w.list(p, v, w.value)
 	case p.kind == mapValue:
-		return w.mapping(p, v)
+		return w.mapping(p, v, w.value)
 	case p.kind == timeValue && w.protocol == AWSQuery:
 		w.quote(v.Interface().(time.Time).UTC().Format("Jan 2, 2006, 3:04:05 PM"))
 	default:
 		return w.jsonWriter.value(p, v)
 	}
 	return nil
-}
-
-func (w *auditWriter) list(p *plan, v reflect.Value) error {
-	w.WriteByte('[')
-	for i := range v.Len() {
-		w.separate()
-		if err := w.value(p.elem, indirect(v.Index(i))); err != nil {
-			return err
-		}
-	}
-	return w.WriteByte(']')
-}
-
-func (w *auditWriter) mapping(p *plan, v reflect.Value) error {
-	w.WriteByte('{')
-	for _, key := range sortedKeys(v) {
-		w.key(key.String())
-		if err := w.value(p.elem, indirect(v.MapIndex(key))); err != nil {
-			return err
-		}
-	}
-	return w.WriteByte('}')
 }

@@ -14,9 +14,9 @@ func (w *jsonWriter) value(p *plan, v reflect.Value) error {
 	case structValue:
 		return w.structure(p.structure, v)
 	case listValue:
-		return w.list(p, v)
+		return w.list(p, v, w.value)
 	case mapValue:
-		return w.mapping(p, v)
+		return w.mapping(p, v, w.value)
 	}
 	text, err := scalarText(p, v, epochSeconds)
 	switch {
@@ -41,18 +41,18 @@ func (w *jsonWriter) structure(sp *structPlan, v reflect.Value) error {
 	return err
 }
 
-func (w *jsonWriter) list(p *plan, v reflect.Value) error {
+func (w *jsonWriter) list(p *plan, v reflect.Value, element func(*plan, reflect.Value) error) error {
 	w.WriteByte('[')
 	for i := range v.Len() {
 		w.separate()
-		if err := w.value(p.elem, indirect(v.Index(i))); err != nil {
+		if err := element(p.elem, indirect(v.Index(i))); err != nil {
 			return err
 		}
 	}
 	return w.WriteByte(']')
 }
 
-func (w *jsonWriter) mapping(p *plan, v reflect.Value) error {
+func (w *jsonWriter) mapping(p *plan, v reflect.Value, element func(*plan, reflect.Value) error) error {
 	w.WriteByte('{')
 	for _, key := range sortedKeys(v) {
 		name, err := scalarText(p.key, key, "")
@@ -60,7 +60,7 @@ func (w *jsonWriter) mapping(p *plan, v reflect.Value) error {
 			return err
 		}
 		w.key(name)
-		if err := w.value(p.elem, indirect(v.MapIndex(key))); err != nil {
+		if err := element(p.elem, indirect(v.MapIndex(key))); err != nil {
 			return err
 		}
 	}

@@ -57,7 +57,7 @@ func (s *Service) createRepository(c *api.Call, in createRepositoryInput) (out r
 	if err != nil {
 		return out, err
 	}
-	if err := checkTags(in.Tags, len(tags)); err != nil {
+	if _, err := mergeTags(nil, in.Tags); err != nil {
 		return out, err
 	}
 	if r.ID != "" {

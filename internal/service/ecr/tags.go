@@ -8,14 +8,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
-	"github.com/slipway-k8s/slipway/internal/lazy"
-)
-
-const maxResourceTags = 50
-
-var (
-	tagKeySyntax   = lazy.Regexp(`^[\p{L}\p{Z}\p{N}_.:/=+\-@]{1,128}$`)
-	tagValueSyntax = lazy.Regexp(`^[\p{L}\p{Z}\p{N}_.:/=+\-@]{0,256}$`)
 )
 
 // resourceTag is a tag of a repository, as opposed to the tag of an image.
@@ -32,23 +24,13 @@ func tagMap(tags []resourceTag) map[string]string {
 	return byKey
 }
 
-// checkTags takes a request's tags, and how many the repository would then have.
-func checkTags(tags []resourceTag, total int) error {
-	if total > maxResourceTags {
-		return tooManyTags.Errorf("A repository can have at most %d tags.", maxResourceTags)
+// mergeTags returns a repository's tags with a request's added.
+func mergeTags(current map[string]string, tags []resourceTag) (map[string]string, error) {
+	added := tagMap(tags)
+	if len(added) < len(tags) {
+		return nil, invalidTag.Errorf("A tag key is given more than once.")
 	}
-	if len(tagMap(tags)) < len(tags) {
-		return invalidTag.Errorf("A tag key is given more than once.")
-	}
-	for _, tag := range tags {
-		if !tagKeySyntax.MatchString(tag.Key) || !tagValueSyntax.MatchString(tag.Value) {
-			return invalidTag.Errorf("The tag %.128q is invalid: a key has 1 to 128 letters, digits, spaces or _.:/=+-@, and a value up to 256.", tag.Key)
-		}
-		if strings.HasPrefix(strings.ToLower(tag.Key), "aws:") {
-			return invalidTag.Errorf("The tag key %q starts with aws:, which is reserved.", tag.Key)
-		}
-	}
-	return nil
+	return api.MergeTags(current, added, invalidTag, tooManyTags)
 }
 
 type resourceRef struct {
@@ -70,18 +52,13 @@ type tagResourceInput struct {
 }
 
 func (s *Service) tagResource(c *api.Call, in tagResourceInput) (out api.None, err error) {
-	added := tagMap(in.Tags)
-	r, err := s.openARN(c, "TagResource", in.resourceRef, api.RequestTagKeys(added)...)
+	r, err := s.openARN(c, "TagResource", in.resourceRef, api.RequestTagKeys(tagMap(in.Tags))...)
 	if err != nil {
 		return out, err
 	}
-	merged := map[string]string{}
-	maps.Copy(merged, r.Tags)
-	maps.Copy(merged, added)
-	if err := checkTags(in.Tags, len(merged)); err != nil {
+	if r.Tags, err = mergeTags(r.Tags, in.Tags); err != nil {
 		return out, err
 	}
-	r.Tags = merged
 	return out, repositories.Update(c.Tx, r)
 }
 

@@ -73,7 +73,7 @@ func (s *Service) addEncryption(c *api.Call, cl Cluster, configs []EncryptionCon
 	}
 	envelope, err := s.config.Keys.NewEnvelope(c, ref, cl.RoleARN, "eks-"+cl.ID)
 	if refusal, ok := errors.AsType[*api.Error](err); ok {
-		return restate(err, "The KMS key in encryptionConfig cannot be used: "+refusal.Message+" (Service: AWSKMS; Error Code: "+refusal.Code.Name+")")
+		return eksapi.Reword(err, "The KMS key in encryptionConfig cannot be used: "+refusal.Message+" (Service: AWSKMS; Error Code: "+refusal.Code.Name+")")
 	} else if err != nil {
 		return err
 	}

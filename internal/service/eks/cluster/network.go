@@ -28,7 +28,7 @@ func (s *Service) readNetwork(c *api.Call, name, roleARN string, config VPCConfi
 		Service: eksapi.ServicePrincipal, RoleARN: roleARN, SessionName: "EKS", SourceARN: ARN(c.Scope, name),
 	})
 	if err != nil {
-		return ec2.VPC{}, restate(err, "Role with arn: "+roleARN+", could not be assumed because it does not exist or the trusted entity is not correct. It must trust "+eksapi.ServicePrincipal+".")
+		return ec2.VPC{}, eksapi.Reword(err, "Role with arn: "+roleARN+", could not be assumed because it does not exist or the trusted entity is not correct. It must trust "+eksapi.ServicePrincipal+".")
 	}
 	var subnets []ec2.Subnet
 	var groups []ec2.SecurityGroup
@@ -71,18 +71,9 @@ func restateRead(err error) error {
 	case !ok:
 		return err
 	case refusal.Code == api.AccessDenied:
-		return restate(err, "The provided role doesn't have the Amazon EKS Managed Policies associated with it. "+
+		return eksapi.Reword(err, "The provided role doesn't have the Amazon EKS Managed Policies associated with it. "+
 			"Please ensure the following policy is attached: arn:aws:iam::aws:policy/AmazonEKSClusterPolicy. "+refusal.Message)
 	default:
-		return restate(err, refusal.Message+" (Service: AmazonEC2; Error Code: "+refusal.Code.Name+")")
+		return eksapi.Reword(err, refusal.Message+" (Service: AmazonEC2; Error Code: "+refusal.Code.Name+")")
 	}
-}
-
-// restate turns another service's refusal into one that EKS's contract has, and keeps its explanation.
-func restate(err error, message string) error {
-	refusal, ok := errors.AsType[*api.Error](err)
-	if !ok {
-		return err
-	}
-	return &api.Error{Code: eksapi.InvalidParameter, Message: message, Explanation: refusal.Explanation}
 }

@@ -63,7 +63,7 @@ func (s *Service) create(c *api.Call, cl cluster.Cluster, in createInput) (p pro
 		return p, err
 	}
 	if p.RoleID, err = s.trustingRole(c.Tx, cl, p); err != nil {
-		return p, restate(err, "Misconfigured PodExecutionRole Trust Policy; Please add the "+podsPrincipal+" Service Principal. ")
+		return p, eksapi.Restate(err, "Misconfigured PodExecutionRole Trust Policy; Please add the "+podsPrincipal+" Service Principal. ")
 	}
 	if p.SubnetIDs, err = s.privateSubnets(c, cl, p, in.Subnets); err != nil {
 		return p, err
@@ -160,14 +160,14 @@ func (s *Service) readSubnets(c *api.Call, p profile, ids []string) (subnets []e
 	}
 	session, err := s.Sessions.AssumeForService(c, sts.ServiceRequest{Service: servicePrincipal, RoleARN: role.ARN, SessionName: "EKS", SourceARN: p.ARN})
 	if err != nil {
-		return nil, restate(err, "The service-linked role cannot be assumed. ")
+		return nil, eksapi.Restate(err, "The service-linked role cannot be assumed. ")
 	}
 	err = c.As(session.Principal, func(c *api.Call) (err error) {
 		subnets, err = s.EC2.ReadSubnets(c, ids)
 		return err
 	})
 	if err != nil {
-		return nil, restate(err, "")
+		return nil, eksapi.Restate(err, "")
 	}
 	return subnets, s.Sessions.EndSession(c.Tx, session.AccessKeyID)
 }

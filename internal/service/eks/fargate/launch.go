@@ -63,7 +63,7 @@ func (s *Service) profileOf(tx *store.Tx, cl cluster.Cluster, pod *corev1.Pod) (
 	if len(matching) == 0 || matching[0].label() != pod.Labels[profileLabel] {
 		return profile{}, eksapi.InvalidRequest.Errorf("Misconfigured Fargate Profile: the label %s=%q names no ACTIVE profile that matches the pod.", profileLabel, pod.Labels[profileLabel])
 	}
-	return matching[0], restate(s.checkRole(tx, cl, matching[0]), "Misconfigured Fargate Profile: ")
+	return matching[0], eksapi.Restate(s.checkRole(tx, cl, matching[0]), "Misconfigured Fargate Profile: ")
 }
 
 // attach takes two addresses, the node's and the pod's, from any of the profile's subnets that has them and suits the pod.

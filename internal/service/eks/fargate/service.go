@@ -122,15 +122,6 @@ func checkClusterDelete(tx *store.Tx, cl cluster.Cluster) error {
 	return eksapi.ResourceInUse.Errorf("Cluster has Fargate Profiles in %s state", state).With("clusterName", cl.Name)
 }
 
-// restate turns another service's refusal into one that EKS's contract has, and keeps its explanation.
-func restate(err error, preface string) error {
-	refusal, ok := errors.AsType[*api.Error](err)
-	if !ok {
-		return err
-	}
-	return &api.Error{Code: eksapi.InvalidParameter, Message: preface + refusal.Message, Explanation: refusal.Explanation}
-}
-
 // refusalOf separates a refusal, whose message it returns, from a failure.
 func refusalOf(err error) (string, error) {
 	if refusal, ok := errors.AsType[*api.Error](err); ok {

@@ -179,7 +179,7 @@ func (s *Service) checkRole(c *api.Call, _ cluster.Cluster, g group) error {
 		Service: node.RolePrincipal, RoleARN: g.RoleARN, SessionName: "EKS", SourceARN: c.Scope.ARN("ec2", "instance/*"),
 	})
 	if err != nil {
-		return restate(err, "Following required service principals ["+node.RolePrincipal+"] were not found in the trust relationships of nodeRole "+
+		return eksapi.Restate(err, "Following required service principals ["+node.RolePrincipal+"] were not found in the trust relationships of nodeRole "+
 			g.RoleARN+", or the role does not exist. ")
 	}
 	return s.Sessions.EndSession(c.Tx, session.AccessKeyID)
@@ -193,7 +193,7 @@ func (s *Service) checkSubnets(c *api.Call, cl cluster.Cluster, g group) error {
 	}
 	session, err := s.Sessions.AssumeForService(c, sts.ServiceRequest{Service: servicePrincipal, RoleARN: role.ARN, SessionName: "EKS", SourceARN: g.ARN})
 	if err != nil {
-		return restate(err, "The service-linked role cannot be assumed. ")
+		return eksapi.Restate(err, "The service-linked role cannot be assumed. ")
 	}
 	var subnets []ec2.Subnet
 	err = c.As(session.Principal, func(c *api.Call) (err error) {
@@ -201,7 +201,7 @@ func (s *Service) checkSubnets(c *api.Call, cl cluster.Cluster, g group) error {
 		return err
 	})
 	if err != nil {
-		return restate(err, "")
+		return eksapi.Restate(err, "")
 	}
 	if i := slices.IndexFunc(subnets, func(s ec2.Subnet) bool { return s.VPCID != cl.VPCID }); i >= 0 {
 		return eksapi.InvalidParameter.Errorf("Subnets specified must belong to the VPC: %s. %s is in %s.", cl.VPCID, subnets[i].ID, subnets[i].VPCID)
@@ -212,7 +212,7 @@ func (s *Service) checkSubnets(c *api.Call, cl cluster.Cluster, g group) error {
 // insert makes the instance profile at once, which keeps the role from being deleted.
 func (s *Service) insert(c *api.Call, cl cluster.Cluster, g group) error {
 	if _, err := s.IAM.PutServiceInstanceProfile(c, g.resourceName(), g.RoleARN); err != nil {
-		return restate(err, "The node group's instance profile cannot be created: ")
+		return eksapi.Restate(err, "The node group's instance profile cannot be created: ")
 	}
 	if err := s.Access.AdmitNodeRole(c, cl, g.RoleARN); err != nil {
 		return err

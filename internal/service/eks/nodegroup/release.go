@@ -101,7 +101,7 @@ func (s *Service) templateImage(c *api.Call, amiType string, choice imageChoice,
 	}
 	image, err := s.EC2.Image(c, id)
 	image.AMIType, image.ReleaseVersion = ec2.CustomAMIType, image.ID
-	return image, restate(err, "")
+	return image, eksapi.Restate(err, "")
 }
 
 // instanceTypes returns the group's own types, of which it has none if its launch template has one.

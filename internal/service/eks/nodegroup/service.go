@@ -147,12 +147,3 @@ func subject(c *api.Call, cl cluster.Cluster, names cluster.SubjectNames) (clust
 func (s *Service) asService(tx *store.Tx, cl cluster.Cluster) *api.Call {
 	return s.Calls.AsService(tx, servicePrincipal, cl.Scope)
 }
-
-// restate turns another service's refusal into one that EKS's contract has, and keeps its explanation.
-func restate(err error, preface string) error {
-	refusal, ok := errors.AsType[*api.Error](err)
-	if !ok {
-		return err
-	}
-	return &api.Error{Code: eksapi.InvalidParameter, Message: preface + refusal.Message, Explanation: refusal.Explanation}
-}

@@ -34,7 +34,7 @@ func (s *Service) openSource(c *api.Call, ref *templateReference) (ec2.TemplateV
 		return source, denial
 	}
 	if err != nil {
-		return source, restate(err, "")
+		return source, eksapi.Restate(err, "")
 	}
 	return source, checkSource(source.Data)
 }

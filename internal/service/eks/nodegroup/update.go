@@ -44,7 +44,7 @@ func (s *Service) update(c *api.Call, cl cluster.Cluster, g group, in updateInpu
 	}
 	if next.Revision != g.Revision {
 		if err := s.reviseTemplate(s.asService(c.Tx, cl), cl, next); err != nil {
-			return eksapi.Update{}, restate(err, "")
+			return eksapi.Update{}, eksapi.Restate(err, "")
 		}
 	}
 	if next.scaling != g.scaling {
@@ -52,7 +52,7 @@ func (s *Service) update(c *api.Call, cl cluster.Cluster, g group, in updateInpu
 			return eksapi.Update{}, err
 		}
 		if err := s.resize(s.asService(c.Tx, cl), next); err != nil {
-			return eksapi.Update{}, restate(err, "")
+			return eksapi.Update{}, eksapi.Restate(err, "")
 		}
 	}
 	next.Status, next.Generation, next.ModifiedAt = updating, g.Generation+1, c.Now

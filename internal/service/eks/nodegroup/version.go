@@ -40,7 +40,7 @@ func (s *Service) updateVersion(c *api.Call, cl cluster.Cluster, g group, in ver
 		return eksapi.Update{}, err
 	}
 	if err := s.beginRollout(s.asService(c.Tx, cl), cl, target, in.Force); err != nil {
-		return eksapi.Update{}, restate(err, "")
+		return eksapi.Update{}, eksapi.Restate(err, "")
 	}
 	g.Status, g.Generation, g.ModifiedAt = updating, g.Generation+1, c.Now
 	if err := errors.Join(save(c.Tx, g), setIssues(c.Tx, g.ID, nil)); err != nil {
@@ -62,7 +62,7 @@ func (s *Service) target(c *api.Call, cl cluster.Cluster, g group, in versionInp
 	}
 	switch {
 	case err != nil && in.LaunchTemplate == nil:
-		return g, restate(err, "")
+		return g, eksapi.Restate(err, "")
 	case err != nil:
 		return g, err
 	case source.TemplateID != "" && g.SourceID == "":
