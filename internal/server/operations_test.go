@@ -23,7 +23,7 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-var update = flag.Bool("update", false, "rewrite docs/operations.md")
+var update = flag.Bool("update", false, "rewrite the generated parts of the manual")
 
 // wired returns a server whose services are made and not running.
 func wired(t *testing.T) *server {
@@ -56,7 +56,6 @@ an operation or an option, gets the error ` + "`NotImplemented`" + ` with HTTP s
 `
 
 func TestTheOperationsPageIsCurrent(t *testing.T) {
-	const path = "../../docs/operations.md"
 	services := wired(t).apis
 	for i, service := range services {
 		if service.Schema == elbv2.API(balancing.Config{}).Schema {
@@ -78,8 +77,36 @@ func TestTheOperationsPageIsCurrent(t *testing.T) {
 		refused := slices.DeleteFunc(operationsOnAWS(t, service.Name), func(name string) bool { return slices.Contains(working, name) })
 		page += fmt.Sprintf("| [%s](#%[1]s) | %d | %d |\n", service.Name, len(working), len(refused))
 		sections += operationsSection(service.Name, working, refused)
+		if service.Name == "eks" {
+			requireEKSTable(t, working, refused)
+		}
 	}
-	page += sections
+	requirePage(t, "../../docs/operations.md", page+sections)
+}
+
+func requireEKSTable(t *testing.T, working, refused []string) {
+	const (
+		path   = "../../docs/differences.md"
+		marker = "<!-- Generated from here on by: go test ./internal/server -update -->\n"
+	)
+	stored, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	page, _, _ := strings.Cut(string(stored), marker)
+	page += marker + "\n| Operation | State |\n|---|---|\n"
+	for _, name := range slices.Sorted(slices.Values(slices.Concat(working, refused))) {
+		state := "working"
+		if slices.Contains(refused, name) {
+			state = "refused by name"
+		}
+		page += "| " + name + " | " + state + " |\n"
+	}
+	requirePage(t, path, page)
+}
+
+func requirePage(t *testing.T, path, page string) {
+	t.Helper()
 	if *update {
 		if err := os.WriteFile(path, []byte(page), 0o644); err != nil {
 			t.Fatal(err)
@@ -92,17 +119,6 @@ func TestTheOperationsPageIsCurrent(t *testing.T) {
 
 func operationsSection(service string, working, refused []string) string {
 	section := "\n## " + service + "\n\n"
-	if service == "eks" {
-		section += "| Operation | State |\n|---|---|\n"
-		for _, name := range slices.Sorted(slices.Values(slices.Concat(working, refused))) {
-			state := "working"
-			if slices.Contains(refused, name) {
-				state = "refused by name"
-			}
-			section += "| " + name + " | " + state + " |\n"
-		}
-		return section
-	}
 	section += "Working: " + strings.Join(working, ", ") + ".\n"
 	if len(refused) > 0 {
 		section += "\n<details><summary>Refused by name</summary>\n\n" + strings.Join(refused, ", ") + ".\n\n</details>\n"
