@@ -90,6 +90,7 @@ func TestEveryEKSTypeLivesAndDies(t *testing.T) {
 			t.Errorf("the %s %s is not listed", c.name, ids[i])
 		}
 	}
+	requireAutoModeRefused(t, control, ids[0], "["+strings.TrimSuffix(set("/ComputeConfig", `{"NodePools":["system"]}`), ",")+"]")
 	for i, c := range slices.Backward(cases) {
 		deleted, err := control.DeleteResource(ctx, &cloudcontrol.DeleteResourceInput{TypeName: new("AWS::EKS::" + c.name), Identifier: &ids[i]})
 		harness.Check(t, err)
@@ -98,6 +99,19 @@ func TestEveryEKSTypeLivesAndDies(t *testing.T) {
 			t.Errorf("the %s %s is still listed", c.name, ids[i])
 		}
 	}
+}
+
+func requireAutoModeRefused(t *testing.T, control *cloudcontrol.Client, cluster, patch string) {
+	updated, err := control.UpdateResource(t.Context(), &cloudcontrol.UpdateResourceInput{TypeName: new("AWS::EKS::Cluster"), Identifier: &cluster, PatchDocument: &patch})
+	harness.Check(t, err)
+	harness.Eventually(t, "the update to fail", func() error {
+		out, err := control.GetResourceRequestStatus(t.Context(), &cloudcontrol.GetResourceRequestStatusInput{RequestToken: updated.ProgressEvent.RequestToken})
+		harness.Check(t, err)
+		if out.ProgressEvent.OperationStatus == types.OperationStatusFailed {
+			requireContains(t, "the reason", *out.ProgressEvent.StatusMessage, "Auto Mode")
+		}
+		return harness.Equal(out.ProgressEvent.OperationStatus, types.OperationStatusFailed)
+	})
 }
 
 // awaitControlRequest requires success, and returns the resource's identifier.

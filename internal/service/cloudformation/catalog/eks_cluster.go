@@ -22,16 +22,18 @@ type cluster struct {
 	ZonalShiftConfig           toggle
 	DeletionProtection         *bool
 	RemoteNetworkConfig        remoteNetworks
-	ComputeConfig              struct {
-		Enabled     *bool
-		NodePools   []string
-		NodeRoleArn string
-	}
-	StorageConfig struct{ BlockStorage toggle }
+	ComputeConfig              clusterCompute
+	StorageConfig              struct{ BlockStorage toggle }
 
 	Logging clusterLogging `wire:"-" json:"-"`
 	Force   *bool          `wire:"-"`
 	Tags    tagList        `wire:"-" json:"-"`
+}
+
+type clusterCompute struct {
+	Enabled     *bool
+	NodePools   []string
+	NodeRoleArn string
 }
 
 type clusterVPC struct {

@@ -46,7 +46,14 @@ func clusterUpdates() []resource.Step[cluster] {
 		clusterSetting("RemoteNetworkConfig", func(p cluster) remoteNetworks {
 			return remoteNetworks{orEmpty(p.RemoteNetworkConfig.RemoteNodeNetworks), orEmpty(p.RemoteNetworkConfig.RemotePodNetworks)}
 		}),
-		clusterSetting("ComputeConfig", func(p cluster) toggle { return toggle{p.ComputeConfig.Enabled}.explicit() }),
+		clusterSetting("ComputeConfig", func(p cluster) clusterCompute {
+			compute := p.ComputeConfig
+			compute.Enabled = new(or(compute.Enabled, false))
+			if len(compute.NodePools) == 0 {
+				compute.NodePools = nil // an empty list is no change
+			}
+			return compute
+		}),
 		clusterSetting("StorageConfig", func(p cluster) map[string]toggle {
 			return map[string]toggle{"BlockStorage": p.StorageConfig.BlockStorage.explicit()}
 		}),
