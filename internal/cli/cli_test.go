@@ -43,7 +43,7 @@ func TestMistakesAreNamedBeforeAnythingHappens(t *testing.T) {
 		"up a b":                            `"b" is one too many`,
 		"up a/b":                            `"a/b" cannot name a cluster`,
 		"up --nodes -1":                     "--nodes cannot be negative",
-		"up --kubernetes 1.12":              "choose among 1.34, 1.33, 1.32",
+		"up --kubernetes 1.12":              "choose among 1.37, 1.36, 1.35, 1.34, 1.33, 1.32",
 		"components install --kubernetes 2": `no Kubernetes "2"`,
 		"serve --timing slow":               "must be fast or aws",
 		"serve --spare 2":                   "unknown flag: --spare",

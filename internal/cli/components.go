@@ -21,7 +21,7 @@ func (a *app) componentsCommand() *cobra.Command {
 		Args:  arguments(0, 0),
 		RunE:  func(cmd *cobra.Command, _ []string) error { return a.installComponents(cmd.Context(), versions) },
 	}
-	install.Flags().StringSliceVar(&versions, "kubernetes", nil, "a Kubernetes version such as 1.33; may be repeated (default: all)")
+	install.Flags().StringSliceVar(&versions, "kubernetes", nil, "a Kubernetes version such as 1.33; may be repeated (default: "+pinned.DefaultMinor+" and older)")
 	return group("components", "Manage the cache of upstream programs", install)
 }
 
@@ -33,6 +33,9 @@ func (a *app) installComponents(ctx context.Context, versions []string) error {
 			return err
 		}
 		minors = append(minors, k)
+	}
+	if len(minors) == 0 {
+		minors = pinned.UpToDefault()
 	}
 	progress := terminal.NewProgress(a.stdout)
 	cache, err := a.openCache(false, showInstalls(progress))

@@ -64,7 +64,7 @@ func Images() []Image {
 
 // DefaultImages lists the images that every node of a new cluster pulls.
 func (k Kubernetes) DefaultImages() []Image {
-	return []Image{PauseImage(), CNIImage(), k.KubeProxyImage(), CoreDNSImage(CoreDNSRelease)}
+	return []Image{PauseImage(), CNIImage(), k.KubeProxyImage(), CoreDNSImage(k.CoreDNS())}
 }
 
 func programImage(program string, c Component) Image {

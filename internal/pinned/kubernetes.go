@@ -1,6 +1,9 @@
 package pinned
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // DefaultMinor is the Kubernetes version of a cluster that asks for none.
 const DefaultMinor = "1.34"
@@ -17,10 +20,25 @@ type Kubernetes struct {
 // Minors lists the provided versions, newest first.
 func Minors() []Kubernetes {
 	return []Kubernetes{
+		{"1.37", "1.37.3", day(2026, 10, 1), day(2027, 12, 1), day(2028, 12, 1)},
+		{"1.36", "1.36.8", day(2026, 6, 2), day(2027, 8, 2), day(2028, 8, 2)},
+		{"1.35", "1.35.12", day(2026, 1, 28), day(2027, 3, 27), day(2028, 3, 27)},
 		{"1.34", "1.34.3", day(2025, 10, 6), day(2026, 12, 2), day(2027, 12, 2)},
 		{"1.33", "1.33.4", day(2025, 5, 29), day(2026, 7, 29), day(2027, 7, 29)},
 		{"1.32", "1.32.3", day(2025, 1, 23), day(2026, 3, 23), day(2027, 3, 23)},
 	}
+}
+
+// Default is the version that DefaultMinor names.
+func Default() Kubernetes {
+	k, _ := Minor(DefaultMinor)
+	return k
+}
+
+// UpToDefault lists the default version and the older ones. The newer ones are installed only when
+// they are named, since a host that cannot download them builds each for minutes.
+func UpToDefault() []Kubernetes {
+	return slices.DeleteFunc(Minors(), func(k Kubernetes) bool { return k.Minor > DefaultMinor })
 }
 
 // MinorNames lists the provided versions by name, newest first.
@@ -50,6 +68,14 @@ func (k Kubernetes) Node() Component { return Component{KubernetesNode, k.Patch}
 
 // Client is the kubectl of this version.
 func (k Kubernetes) Client() Component { return Component{KubernetesClient, k.Patch} }
+
+// CoreDNS is the release that a new cluster of this version runs.
+func (k Kubernetes) CoreDNS() Component {
+	if k.Minor <= "1.34" {
+		return CoreDNSRelease
+	}
+	return CoreDNSLatestRelease
+}
 
 // MemberComponents is what a control-plane member runs.
 func (k Kubernetes) MemberComponents() []Component { return []Component{EtcdRelease, k.Server()} }

@@ -89,9 +89,33 @@ func TestComponentsHoldTheirImagesPrograms(t *testing.T) {
 }
 
 func TestUpNeedsLessThanAnOfflineRun(t *testing.T) {
-	k, other := pinned.Minors()[0], pinned.Minors()[1]
+	k, other := pinned.Default(), pinned.Minors()[0]
 	want := append(For(k), pinned.MetricsServerRelease, pinned.CoreDNSLatestRelease, pinned.CloudProviderRelease)
 	if got := All(k); !slices.Equal(got, want) || slices.Contains(got, other.Node()) || !slices.Contains(For(k), k.Client()) {
 		t.Errorf("All(%s) = %v; want %v", k.Minor, got, want)
+	}
+}
+
+func TestCondaIsAskedOnlyForTheKubernetesThatItHas(t *testing.T) {
+	for _, k := range pinned.Minors() {
+		o, err := lookup(k.Server())
+		must(t, err)
+		// A plain `components install` must not start a build of Kubernetes.
+		if asked, plain := o.conda != nil, slices.Contains(pinned.UpToDefault(), k); asked != plain {
+			t.Errorf("%s: conda is asked: %t, and it is installed without being named: %t", k.Minor, asked, plain)
+		}
+	}
+}
+
+func TestInstallCommandNamesAVersionThatIsNotInstalledUnasked(t *testing.T) {
+	k, _ := pinned.Minor("1.36")
+	for c, want := range map[pinned.Component]string{
+		k.Node():                    "slipway components install --kubernetes 1.36",
+		pinned.Default().Node():     "slipway components install",
+		pinned.CoreDNSLatestRelease: "slipway components install",
+	} {
+		if got := installCommand(c); got != want {
+			t.Errorf("for %s: got %q, want %q", c, got, want)
+		}
 	}
 }

@@ -87,7 +87,7 @@ func (c *Cache) Program(comp pinned.Component, name string) string {
 // Obtainable refuses a component that is not installed and may not be fetched.
 func (c *Cache) Obtainable(comp pinned.Component) error {
 	if c.offline && !c.Has(comp) {
-		return fmt.Errorf("%s is not in %s and Slipway is offline; run `slipway components install` while online", comp, c.dir)
+		return fmt.Errorf("%s is not in %s and Slipway is offline; run `%s` while online", comp, c.dir, installCommand(comp))
 	}
 	return nil
 }
@@ -108,7 +108,7 @@ func (c *Cache) Ensure(ctx context.Context, comp pinned.Component) (string, erro
 		return err
 	})
 	if errors.Is(err, fs.ErrPermission) && os.Geteuid() != 0 {
-		return "", fmt.Errorf("installing %s in %s needs root; run `slipway components install` with sudo: %w", comp, c.dir, err)
+		return "", fmt.Errorf("installing %s in %s needs root; run `%s` with sudo: %w", comp, c.dir, installCommand(comp), err)
 	}
 	if err == nil && used != "" {
 		c.progress(Event{Component: comp, Source: used, Phase: Installed})

@@ -37,6 +37,19 @@ func All(minors ...pinned.Kubernetes) []pinned.Component {
 	return append(list, pinned.CloudProviderRelease)
 }
 
+// installCommand is what a user types to get a component.
+func installCommand(c pinned.Component) string {
+	const command = "slipway components install"
+	if !slices.Contains(All(pinned.UpToDefault()...), c) {
+		for _, k := range pinned.Minors() {
+			if slices.Contains(For(k), c) {
+				return command + " --kubernetes " + k.Minor
+			}
+		}
+	}
+	return command
+}
+
 func appendNew(list []pinned.Component, more ...pinned.Component) []pinned.Component {
 	for _, c := range more {
 		if c != (pinned.Component{}) && !slices.Contains(list, c) {
@@ -85,10 +98,13 @@ func lookup(c pinned.Component) (origin, error) {
 	return origin{}, fmt.Errorf("%q is not a component that Slipway knows", c.Name)
 }
 
+// lastMinorOnConda is the newest Kubernetes whose pinned release conda-forge has. Asking it for
+// another would fail only after the client has fetched the channel's index.
+const lastMinorOnConda = "1.34"
+
 func kubernetes(c pinned.Component, programs ...string) origin {
 	o := origin{
 		programs: programs,
-		conda:    &condaSpec{packages: []string{c.Name + "==" + c.Version}},
 		recipe:   recipe{module: "kubernetes-" + c.Version, tags: "selinux,notest"},
 	}
 	for _, p := range programs {
@@ -97,6 +113,9 @@ func kubernetes(c pinned.Component, programs ...string) origin {
 		o.recipe.packages = append(o.recipe.packages, "k8s.io/kubernetes/cmd/"+p)
 	}
 	parts := strings.Split(c.Version, ".")
+	if parts[0]+"."+parts[1] <= lastMinorOnConda {
+		o.conda = &condaSpec{packages: []string{c.Name + "==" + c.Version}}
+	}
 	for _, pkg := range []string{"k8s.io/component-base/version", "k8s.io/client-go/pkg/version"} {
 		o.recipe.variables = append(o.recipe.variables,
 			pkg+".gitVersion=v"+c.Version, pkg+".gitMajor="+parts[0], pkg+".gitMinor="+parts[1],

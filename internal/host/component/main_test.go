@@ -17,7 +17,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 
 const nobody = 65534
 
-var kubectl = pinned.Minors()[0].Client()
+var kubectl = pinned.Default().Client()
 
 // fixture is a cache whose invoker finds only the tools that the test writes.
 type fixture struct {

@@ -64,7 +64,7 @@ func install(opts Options, c pinned.Component, programs ...string) {
 }
 
 func TestSystemImages(t *testing.T) {
-	opts, k := newOptions(t), pinned.Minors()[0]
+	opts, k := newOptions(t), pinned.Default()
 	install(opts, k.Node(), "kubelet", "kube-proxy")
 	install(opts, pinned.CNIPluginsRelease, pinned.CNIImage().Programs...)
 	s := got(Open(opts))

@@ -17,7 +17,7 @@ import (
 
 func sample() Config {
 	return Config{
-		Kubernetes: pinned.Minors()[0],
+		Kubernetes: pinned.Default(),
 		Cluster: Cluster{
 			Name: "demo", Region: "eu-west-1", Host: "api.internal", CA: []byte("ca"), DNS: netip.MustParseAddr("172.20.0.10"),
 			Members: []netip.Addr{netip.MustParseAddr("10.0.0.4"), netip.MustParseAddr("10.0.1.4")},

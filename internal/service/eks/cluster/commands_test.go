@@ -266,7 +266,7 @@ func TestVersionsComeNewestFirstInPages(t *testing.T) {
 			got = append(got, *v.ClusterVersion)
 		}
 	}
-	if diff := cmp.Diff([]string{"1.34 (default)", "1.33", "1.32"}, got); diff != "" {
+	if diff := cmp.Diff([]string{"1.37", "1.36", "1.35", "1.34 (default)", "1.33", "1.32"}, got); diff != "" {
 		t.Error(diff)
 	}
 }

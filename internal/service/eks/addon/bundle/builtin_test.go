@@ -44,7 +44,7 @@ func fieldOf(objects []*apply.Object, kind string, path ...string) string {
 func TestDefaultVersionsRunTheImagesThatNodesAreGiven(t *testing.T) {
 	for _, k := range pinned.Minors() {
 		for name, image := range map[string]pinned.Image{
-			"coredns": pinned.CoreDNSImage(pinned.CoreDNSRelease), "kube-proxy": k.KubeProxyImage(),
+			"coredns": pinned.CoreDNSImage(k.CoreDNS()), "kube-proxy": k.KubeProxyImage(),
 			"vpc-cni": pinned.CNIImage(), "metrics-server": pinned.MetricsServerImage(),
 		} {
 			b := builtinNamed(t, name)
@@ -73,6 +73,9 @@ func TestAWSVersionNames(t *testing.T) {
 		{"kube-proxy", "v1.33.10-eksbuild.18", "1.33", true},
 		{"kube-proxy", "v1.33.10-eksbuild.18", "1.34", true},
 		{"kube-proxy", "v1.34.6-eksbuild.18", "1.33", false},
+		{"kube-proxy", "v1.36.0-eksbuild.14", "1.36", true},
+		{"kube-proxy", "v1.34.6-eksbuild.18", "1.37", true},
+		{"kube-proxy", "v1.33.10-eksbuild.18", "1.37", false},
 		{"vpc-cni", "v1.19.2-eksbuild.1", "1.32", true},
 		{"metrics-server", "v0.9.0-eksbuild.6", "1.34", true},
 	} {

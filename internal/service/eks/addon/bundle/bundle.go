@@ -90,7 +90,8 @@ func (b *Bundle) DefaultVersion(kubernetes string) (Version, bool) {
 	if len(fitting) == 0 {
 		return Version{}, false
 	}
-	return fitting[max(0, slices.IndexFunc(fitting, func(v Version) bool { return v.Default }))], true
+	preferred := func(v Version) bool { return v.Default || slices.Contains(v.DefaultFor, kubernetes) }
+	return fitting[max(0, slices.IndexFunc(fitting, preferred))], true
 }
 
 var versionPattern = regexp.MustCompile(`^(v\d{1,4}\.\d{1,4})\.\d{1,4}-eksbuild\.\d{1,4}$`)

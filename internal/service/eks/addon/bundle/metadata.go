@@ -33,6 +33,7 @@ type Version struct {
 	Name        string   `yaml:"name"`
 	Kubernetes  []string `yaml:"kubernetes"`  // the versions that it fits; with none, it fits all
 	Default     bool     `yaml:"default"`     // whether it is preferred to newer ones that fit
+	DefaultFor  []string `yaml:"defaultFor"`  // the same, on these versions of Kubernetes only
 	StandsInFor []string `yaml:"standsInFor"` // series of AWS's versions, such as "v1.11"
 	Vars        mapping  `yaml:"vars"`
 }
@@ -100,6 +101,8 @@ func (m *Metadata) checkVersions(text string) error {
 			return errorAt(line, "version %s is listed twice", v.Name)
 		case !allMatch(kubernetesPattern, v.Kubernetes):
 			return errorAt(line, "kubernetes must list versions of the form 1.34, and is %q", v.Kubernetes)
+		case !allMatch(kubernetesPattern, v.DefaultFor):
+			return errorAt(line, "defaultFor must list versions of the form 1.34, and is %q", v.DefaultFor)
 		case !allMatch(seriesPattern, v.StandsInFor):
 			return errorAt(line, "standsInFor must list series of the form v1.2, and is %q", v.StandsInFor)
 		}

@@ -9,7 +9,7 @@ versions:
     standsInFor: [v1.13, v1.14]
     vars: {image: "coredns:v1.14"}
   - name: v1.12.4-eksbuild.18
-    default: true
+    defaultFor: ["1.34", "1.33", "1.32"]
     standsInFor: [v1.11, v1.12]
     vars: {image: "coredns:v1.12"}
 defaults:
