@@ -130,8 +130,8 @@ func admissionUsers() []byte {
 
 // authorizationConfig puts Slipway first and caches nothing, so that a revocation holds on the next
 // request; a TTL of 0s would mean five minutes. Without the second clause of the match condition, a
-// user whom RBAC lets impersonate could forge the extra. Kubelets and controllers match neither
-// clause, so they work without the server.
+// user whom RBAC lets impersonate could forge the extra, by its name or, from 1.36, among several under
+// "*". Kubelets and controllers match neither clause, so they work without the server.
 const authorizationConfig = `apiVersion: apiserver.config.k8s.io/v1
 kind: AuthorizationConfiguration
 authorizers:
@@ -150,7 +150,8 @@ authorizers:
             (has(request.extra) && '` + IdentityExtra + `' in request.extra) ||
             (has(request.resourceAttributes) && request.resourceAttributes.verb.startsWith('impersonate') &&
             request.resourceAttributes.resource == 'userextras' &&
-            request.resourceAttributes.subresource.lowerAscii().startsWith('` + ExtraPrefix + `'))
+            (request.resourceAttributes.subresource == '*' ||
+            request.resourceAttributes.subresource.lowerAscii().startsWith('` + ExtraPrefix + `')))
   - {type: Node, name: node}
   - {type: RBAC, name: rbac}
 `

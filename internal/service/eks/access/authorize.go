@@ -27,6 +27,9 @@ type review = authorizationv1.SubjectAccessReviewSpec
 
 func (s *Service) reviewAccess(ctx context.Context, clusterID string, spec review) (verdict, error) {
 	r := requestOf(spec)
+	if borrowsEveryExtra(r) {
+		return deny(reasonBorrowed), nil
+	}
 	extra, ours := spec.Extra[controlplane.IdentityExtra]
 	if !ours && !borrowsIdentity(r) {
 		return verdict{}, nil

@@ -141,6 +141,11 @@ func TestOurExtraCannotBeBorrowedOrInvented(t *testing.T) {
 	r.expect(denied, authenticationv1.UserInfo{Username: "system:serviceaccount:a:b"}, impersonate)
 	r.expect(denied, admin, impersonate)
 	r.why("nobody may impersonate")
+	impersonate.Verb = "impersonate:user-info"
+	r.expect(denied, admin, impersonate)
+	impersonate.Subresource = "*"
+	r.expect(denied, authenticationv1.UserInfo{Username: "system:serviceaccount:a:b"}, impersonate)
+	r.expect(denied, admin, impersonate)
 
 	r.cluster = r.addCluster("other", cluster.API)
 	r.expect(denied, admin, listPods)

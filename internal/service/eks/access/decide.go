@@ -68,6 +68,12 @@ func borrowsIdentity(r accesspolicy.Request) bool {
 		strings.HasPrefix(strings.ToLower(r.Subresource), controlplane.ExtraPrefix)
 }
 
+// borrowsEveryExtra reports whether a request is the shortcut that constrained impersonation takes for
+// four extras or more. If that is allowed, it asks about none of them; if not, about each.
+func borrowsEveryExtra(r accesspolicy.Request) bool {
+	return strings.HasPrefix(r.Verb, "impersonate:") && r.Resource == "userextras" && r.Subresource == "*"
+}
+
 // routine reports whether Kubernetes' own roles let every user do this, as with discovery.
 func routine(r accesspolicy.Request) bool {
 	if r.Resource != "" {
