@@ -22,6 +22,7 @@ import (
 type Remainder struct {
 	Running     []string // as namespace/name; they had not been told to stop
 	Terminating int
+	Refusals    []string // what disruption budgets answered, each once
 }
 
 // Count is the number of pods.
@@ -48,7 +49,10 @@ func Step(ctx context.Context, kube *client.Client, nodeName string, force bool)
 		}
 	}
 	for _, pod := range nextToEvict(pods) {
-		err = errors.Join(err, remove(ctx, kube, pod, force))
+		refusal, failure := remove(ctx, kube, pod, force)
+		if err = errors.Join(err, failure); refusal != "" && !slices.Contains(found.Refusals, refusal) {
+			found.Refusals = append(found.Refusals, refusal)
+		}
 	}
 	return found, err
 }
@@ -96,17 +100,20 @@ func nextToEvict(pods []*corev1.Pod) []*corev1.Pod {
 	return critical
 }
 
-func remove(ctx context.Context, kube *client.Client, pod *corev1.Pod, force bool) error {
-	err := evict(ctx, kube, pod)
+func remove(ctx context.Context, kube *client.Client, pod *corev1.Pod, force bool) (refusal string, err error) {
+	err = evict(ctx, kube, pod)
 	// A budget refuses with 429, and two budgets over one pod with 500.
 	if force && (apierrors.IsTooManyRequests(err) || apierrors.IsInternalError(err)) {
 		err = client.Pods.In(kube, pod.Namespace).Delete(ctx, pod.Name, pod.UID)
 	}
-	gone, refused := apierrors.IsNotFound(err) || apierrors.IsConflict(err), apierrors.IsTooManyRequests(err)
-	if err == nil || gone || refused {
-		return nil
+	if apierrors.IsTooManyRequests(err) {
+		cause, _ := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause)
+		return cause.Message, nil
 	}
-	return fmt.Errorf("evicting %s/%s: %w", pod.Namespace, pod.Name, err)
+	if gone := apierrors.IsNotFound(err) || apierrors.IsConflict(err); err == nil || gone {
+		return "", nil
+	}
+	return "", fmt.Errorf("evicting %s/%s: %w", pod.Namespace, pod.Name, err)
 }
 
 func evict(ctx context.Context, kube *client.Client, pod *corev1.Pod) error {

@@ -32,6 +32,7 @@ type snapshot struct {
 	issues       []issue
 	progress     []progress // by instance id
 	rollout      *rolloutRow
+	history      *History           // of that rollout
 	releases     map[int]release    // by version of the group's launch template
 	scalingGroup *autoscaling.Group // nil before it is made and after it has gone
 	// machines has the status of each member of the Auto Scaling group that is not being terminated.
@@ -53,6 +54,11 @@ func (s *Service) read(tx *store.Tx, id string) (seen snapshot, err error) {
 	}
 	if seen.rollout, err = rolloutOf(tx, id); err != nil {
 		return seen, err
+	}
+	if seen.rollout != nil {
+		if seen.history, err = latestHistory(tx, id); err != nil {
+			return seen, err
+		}
 	}
 	if seen.releases, err = releasesOf(tx, id); err != nil {
 		return seen, err

@@ -41,12 +41,19 @@ type rolling struct {
 	seen  rollout.Group
 	// reasons says, by instance id, why a worker has not joined or is not empty.
 	reasons map[string]string
+	// These are by instance id too, and only for the timeline.
+	refusals map[string][]string
+	cordoned map[string]bool
+	now      time.Time
 }
 
 // roll acts on the reservations that are stored, and then stores the next step. No pod is ever
 // evicted under a reservation that a crash could lose.
 func (r *reconciler) roll(ctx context.Context, s snapshot, v view, nodes map[string]*corev1.Node) (time.Duration, error) {
-	p := &rolling{reconciler: r, snapshot: s, nodes: nodes, reasons: map[string]string{}}
+	p := &rolling{
+		reconciler: r, snapshot: s, nodes: nodes, now: v.Now,
+		reasons: map[string]string{}, refusals: map[string][]string{}, cordoned: map[string]bool{},
+	}
 	p.observe(v)
 	if v.Unreachable != "" {
 		return retryPoll, p.outlast(ctx, v)
@@ -104,7 +111,9 @@ func (p *rolling) outlast(ctx context.Context, v view) error {
 	issues := v.health().issues
 	i := slices.IndexFunc(issues, func(i issue) bool { return i.Code == clusterUnreachable })
 	if i < 0 || !p.rollout.running() {
-		return nil
+		blind := p.timeline()
+		blind.Waits = []rollout.Wait{{For: "the cluster's API server to answer"}}
+		return p.noteTimeline(ctx, blind)
 	}
 	p.seen.Obstacle = issues[i].failure()
 	return p.commit(ctx, p.rollout.Next(p.seen, v.Now, 0))
@@ -122,6 +131,8 @@ func (p *rolling) cordon(ctx context.Context) (err error) {
 		}
 		if failure := change(ctx, p.executor.Kube, n); failure != nil {
 			err, p.reasons[w.ID] = errors.Join(err, failure), failure.Error()
+		} else {
+			p.cordoned[w.ID] = p.rollout.Cordons(w)
 		}
 	}
 	return err
@@ -167,6 +178,7 @@ func (p *rolling) evictFrom(ctx context.Context, w rollout.Worker) (drained bool
 		return false // the next pass sees the cordon
 	}
 	left, err := drain.Step(ctx, p.executor.Kube, n.Name, p.rollout.Force)
+	p.refusals[w.ID] = left.Refusals
 	switch {
 	case err != nil:
 		p.reasons[w.ID] = err.Error()
@@ -182,11 +194,15 @@ func (p *rolling) evictFrom(ctx context.Context, w rollout.Worker) (drained bool
 
 // commit writes only a plan that changes something, since every change of any node leads here.
 func (p *rolling) commit(ctx context.Context, plan rollout.Plan) error {
+	timeline := p.timelineAfter(plan)
 	if reflect.DeepEqual(plan, rollout.Plan{State: p.rollout.State, Sizes: p.seen.Sizes}) {
-		return nil
+		return p.noteTimeline(ctx, timeline)
 	}
 	return p.writeScaling(ctx, p.snapshot, func(c *api.Call) error {
 		if err := p.scale(c, plan); err != nil {
+			return err
+		}
+		if err := p.saveTimeline(c.Tx, timeline); err != nil {
 			return err
 		}
 		c.Tx.Notify(changed, p.group.ClusterID)

@@ -14,6 +14,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
+const minimalStrategy = "MINIMAL"
+
 type versionInput struct {
 	reference
 	imageChoice
@@ -51,7 +53,11 @@ func (s *Service) updateVersion(c *api.Call, cl cluster.Cluster, g group, in ver
 	params.add("ReleaseVersion", target.ReleaseVersion, g.AMIType != ec2.CustomAMIType)
 	params.add("LaunchTemplateName", g.SourceName, g.SourceID != "")
 	params.add("LaunchTemplateVersion", strconv.Itoa(target.SourceVersion), g.SourceID != "")
-	return eksapi.BeginUpdate(c, cl.ID, g.ID, "VersionUpdate", params...)
+	update, err := eksapi.BeginUpdate(c, cl.ID, g.ID, "VersionUpdate", params...)
+	if err != nil {
+		return update, err
+	}
+	return update, beginHistory(c.Tx, g, target.release, update.ID)
 }
 
 // target is the group as the update would leave it.
@@ -98,7 +104,7 @@ func (s *Service) beginRollout(c *api.Call, cl cluster.Cluster, target group, fo
 		unwinding = &earlier.State
 	}
 	state := rollout.Begin(rollout.Options{
-		Minimal: target.UpdateStrategy == "MINIMAL", Force: force, Zones: zones,
+		Minimal: target.UpdateStrategy == minimalStrategy, Force: force, Zones: zones,
 		MaxUnavailable: *cmp.Or(target.MaxUnavailable, new(0)), MaxUnavailablePercentage: *cmp.Or(target.MaxUnavailablePercentage, new(0)),
 	}, rollout.Group{Sizes: sizesOf(live), Increases: live.Increases}, unwinding)
 	if err := s.reviseTemplate(c, cl, target); err != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	ekssdk "github.com/aws/aws-sdk-go-v2/service/eks"
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
@@ -102,6 +103,10 @@ func (r *rig) awaitSlot() {
 	})
 }
 
+func (r *rig) rollouts() []Rollout {
+	return storetest.Load(r.t, r.DB, func(tx *store.Tx) ([]Rollout, error) { return Rollouts(tx, r.Cluster.ID) })
+}
+
 func paramsOf(u types.Update) (text string) {
 	for _, p := range u.Params {
 		text += fmt.Sprintf(" %s=%s", p.Type, *p.Value)
@@ -148,6 +153,12 @@ func TestEvictionDeadlineSurvivesARestartAndForceFinishes(t *testing.T) {
 	}
 	r.awaitSlot()
 	r.awaitCordoned(1)
+	ec2test.Await(t, old.NodeName+" still runs kube-system/protected", func() (details string) {
+		for _, w := range r.rollouts()[0].Waits {
+			details += w.Detail
+		}
+		return details
+	})
 	r.stop()
 	must(t, r.Clock.Advance(t.Context(), rollout.EvictionTimeout))
 	r.resume()
@@ -158,6 +169,15 @@ func TestEvictionDeadlineSurvivesARestartAndForceFinishes(t *testing.T) {
 	// This API server shows the pod on every node, so the extra workers are all still there to be used.
 	r.awaitEnd(r.updateVersion(versionRequest{Force: true}), types.UpdateStatusSuccessful)
 	r.awaitSizes("1/5")
+
+	all := r.rollouts()
+	if len(all) != 2 || all[0].Active || all[0].EndedAt.IsZero() || len(all[0].Waits) > 0 || all[1].Active || all[1].Update.ID != *u.Id {
+		t.Fatalf("the rollouts are %+v", all)
+	}
+	lane := all[0].Lanes[slices.IndexFunc(all[0].Lanes, func(l rollout.Lane) bool { return l.WorkerID == old.ID })]
+	if !lane.Outdated || lane.Node != old.NodeName || slices.ContainsFunc([]time.Time{lane.Cordoned, lane.Draining, lane.Terminated, lane.Gone}, time.Time.IsZero) {
+		t.Errorf("the old worker's lane is %+v", lane)
+	}
 }
 
 func TestWorkersThatNeverJoinFailTheUpdateAndAreRemoved(t *testing.T) {

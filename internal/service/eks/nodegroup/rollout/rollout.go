@@ -123,7 +123,8 @@ func Begin(o Options, g Group, unwinding *State) State {
 
 // Reserved reports whether a worker holds a slot. Only then may its pods be evicted.
 func (s State) Reserved(id string) bool {
-	return slices.ContainsFunc(s.Slots, func(slot Slot) bool { return slot.WorkerID == id })
+	_, held := s.slot(id)
+	return held
 }
 
 // Cordons reports whether a worker should be closed to new pods and to load balancers.
