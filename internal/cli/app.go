@@ -62,7 +62,7 @@ func (a *app) run(ctx context.Context) error {
 		a.componentsCommand(), a.imageCommand(), a.nodeImageCommand(), a.fargateCommand(), a.machineCommand(), a.hostCommand(), a.clockCommand(), a.quotaCommand(),
 		a.accountCommand(), a.whyCommand(), a.vpcCommand(), a.tokenCommand(), a.doctorCommand(), a.versionCommand(),
 	)
-	root.AddCommand(a.snapshotCommand(), a.clusterCommand())
+	root.AddCommand(a.snapshotCommand(), a.clusterCommand(), a.consoleCommand())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})

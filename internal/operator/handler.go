@@ -35,6 +35,7 @@ func Handler(token string, backend Backend) http.Handler {
 	mux.Handle("GET "+Prefix+"why", reply(s.why))
 	mux.Handle("GET "+Prefix+"trace", reply(s.trace))
 	mux.HandleFunc("POST "+Prefix+"bastions", s.bastion)
+	mux.Handle("POST "+Prefix+"console/links", reply(s.consoleLink))
 	s.routeHosts(mux)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		write(w, http.StatusNotFound, failure{"the server does not know this call; if it is older than the command, restart it with `slipway down` and `slipway up`"})

@@ -20,6 +20,7 @@ type Backend interface {
 	FargatePatcher
 	HostRegistry
 	SnapshotKeeper
+	ConsoleDoor
 
 	// Status describes the clusters of every account and Region.
 	Status(ctx context.Context) (Status, error)

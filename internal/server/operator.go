@@ -106,16 +106,17 @@ func (b backend) Why(ctx context.Context, requestID string) (operator.Denial, er
 	if err != nil {
 		return operator.Denial{}, err
 	}
-	switch {
-	case r.ErrorCode == "":
-		r.Explanation = "The request was allowed, and it succeeded."
-	case r.Explanation == "":
-		r.Explanation = "No policy denied the request. It was refused for the reason in its message."
-	}
 	return operator.Denial{
 		RequestID: r.RequestID, Time: r.Time, Caller: cmp.Or(r.CallerARN, r.AccessKeyID), Service: r.Service, Operation: r.Operation,
-		ErrorCode: r.ErrorCode, Message: r.ErrorMessage, Explanation: r.Explanation,
+		ErrorCode: r.ErrorCode, Message: r.ErrorMessage, Explanation: explanationOf(r),
 	}, nil
+}
+
+func explanationOf(r journal.Record) string {
+	if r.ErrorCode == "" {
+		return "The request was allowed, and it succeeded."
+	}
+	return cmp.Or(r.Explanation, "No policy denied the request. It was refused for the reason in its message.")
 }
 
 func (b backend) findRecord(ctx context.Context, requestID string) (journal.Record, error) {

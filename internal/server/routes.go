@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-k8s/slipway/internal/console"
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/host/agent"
 	"github.com/slipway-k8s/slipway/internal/host/image/nodesync"
@@ -31,7 +32,8 @@ func (s *server) publicHandler() http.Handler {
 	mux.Handle("/v2/", s.ecr.Registry())
 	mux.Handle(issuer.Prefix, s.issuers.Handler())
 	mux.Handle(operator.Prefix, operator.Handler(s.installation.profile.Token, backend{s}))
-	return orAWS(mux, s.gateway)
+	mux.Handle(console.Prefix, s.consoleHandler())
+	return console.Sandbox(orAWS(mux, s.gateway))
 }
 
 // vpcHandler serves the gateway address inside one VPC.

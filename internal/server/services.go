@@ -8,6 +8,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/aws/gateway"
 	"github.com/slipway-k8s/slipway/internal/aws/journal"
 	"github.com/slipway-k8s/slipway/internal/blobstore"
+	"github.com/slipway-k8s/slipway/internal/console"
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/host/agent"
 	"github.com/slipway-k8s/slipway/internal/host/image"
@@ -62,7 +63,7 @@ func schemas() []store.Schema {
 		iam.Schema, kms.Schema, ec2.Schema, autoscaling.Schema, ssm.Schema, ecr.Schema, logs.Schema, guardduty.Schema,
 		eksapi.Schema, cluster.Schema, access.Schema, node.Schema, nodegroup.Schema, fargate.Schema, addon.Schema, podidentity.Schema,
 		elb.Schema, elbv2.Schema, cloudcontroller.Schema,
-		cloudformation.Schema, cloudcontrol.Schema,
+		cloudformation.Schema, cloudcontrol.Schema, console.Schema,
 	}
 }
 
@@ -87,7 +88,8 @@ type services struct {
 
 	events *eventbridge.Service
 
-	clusters *cluster.Service
+	clusters   *cluster.Service
+	nodegroups *nodegroup.Service
 
 	clients *executor.Clients
 	access  *access.Service
@@ -195,7 +197,7 @@ func (s *server) wireEKS() error {
 		Hooks:   []cluster.Hooks{cluster.LinkedRoleHooks(s.iam), s.access.Hooks(), webhook.Hooks(), nodegroups.Hooks(), s.fargate.Hooks(), addons.Hooks()},
 		Clients: s.clients, Members: s.ControlPlaneMembers, Snapshots: s.Snapshots,
 	})
-	s.clusters = clusters
+	s.clusters, s.nodegroups = clusters, nodegroups
 	s.apis = append(s.apis, eks.API(clusters, s.access, s.podIdentity, nodegroups, s.fargate, addons))
 	s.loops = append(s.loops, s.access.Run)
 	s.wireExecutors(

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
 	"github.com/slipway-k8s/slipway/internal/testenv"
@@ -32,5 +33,22 @@ func TestTheNewestRecordsAreKeptWhateverTheirText(t *testing.T) {
 	}
 	if r, err := j.Find(t.Context(), "3"); err != nil || r.UserAgent != "ab?" {
 		t.Errorf("a new record: %+v, %v", r, err)
+	}
+}
+
+func TestRecentSelectsTheNewest(t *testing.T) {
+	db := storetest.Open(t, Schema)
+	for i, r := range []Record{{Operation: "CreateCluster"}, {Operation: "ListClusters", Explanation: "no"}, {Operation: "ListClusters"}} {
+		r.RequestID, r.RecordedAt, r.Service, r.Scope = strconv.Itoa(i), time.Unix(int64(i+1), 0), "eks", api.NewScope("111122223333", testenv.Region)
+		storetest.Write(t, db, func(tx *store.Tx) error { return Append(tx, r) })
+	}
+	for which, want := range map[Selection]string{Everything: "21", Changes: "0", Denials: "1"} {
+		var got string
+		for _, r := range storetest.Load(t, db, func(tx *store.Tx) ([]Record, error) { return Recent(tx, which, 2) }) {
+			got += r.RequestID
+		}
+		if got != want {
+			t.Errorf("%q selects %q, want %q", which, got, want)
+		}
 	}
 }

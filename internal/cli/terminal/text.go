@@ -2,25 +2,14 @@
 package terminal
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
-	"unicode"
+
+	"github.com/slipway-k8s/slipway/internal/visible"
 )
 
 // Text spells out whatever a terminal would act on instead of showing, except newlines and tabs.
-// It uses JSON's escapes, so a JSON document keeps its meaning.
-func Text(s string) string {
-	var b strings.Builder
-	for _, r := range strings.ReplaceAll(s, "\r\n", "\n") {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			fmt.Fprintf(&b, `\u%04x`, r)
-		} else {
-			b.WriteRune(r) // a byte that is not UTF-8 arrives as U+FFFD
-		}
-	}
-	return b.String()
-}
+func Text(s string) string { return visible.Text(s) }
 
 // Line is Text for what must stay within one line or one cell of a table.
 func Line(s string) string { return strings.Join(strings.Fields(Text(s)), " ") }

@@ -37,6 +37,7 @@ var (
 	EndpointSlices      = NewKind[discoveryv1.EndpointSlice](discoveryv1.SchemeGroupVersion, "endpointslices", "EndpointSlice")
 	Leases              = NewKind[coordinationv1.Lease](coordinationv1.SchemeGroupVersion, "leases", "Lease")
 	NetworkPolicies     = NewKind[networkingv1.NetworkPolicy](networkingv1.SchemeGroupVersion, "networkpolicies", "NetworkPolicy")
+	RoleBindings        = NewKind[rbacv1.RoleBinding](rbacv1.SchemeGroupVersion, "rolebindings", "RoleBinding")
 	SigningRequests     = NewKind[certificatesv1.CertificateSigningRequest](certificatesv1.SchemeGroupVersion, "certificatesigningrequests", "CertificateSigningRequest")
 )
 

@@ -77,6 +77,9 @@ func (c Config) Find(canonicalARN, account string) (Mapping, bool) {
 	return Mapping{ARN: canonicalARN, Key: AccountsKey, Line: line}, ok
 }
 
+// Accounts returns the ids under mapAccounts, each with its line.
+func (c Config) Accounts() map[string]int { return c.accounts }
+
 // Canonical drops the path from a role's ARN, since a session does not tell its role's path.
 func Canonical(principalARN string) string {
 	parsed, err := arn.Parse(principalARN)
