@@ -42,6 +42,7 @@ test-e2e: test-tools
 
 test-slow: test-tools
 	scripts/install-clients eksctl
+	@scripts/install-host-tools chromium
 	$(E2E_TEST) -timeout 90m -tags slow ./...
 
 test-postgres: test-tools
