@@ -32,6 +32,8 @@ func Handler(token string, backend Backend) http.Handler {
 	mux.Handle("GET "+Prefix+"quotas", reply(s.quotas))
 	mux.Handle("PUT "+Prefix+"quotas", reply(s.setQuota))
 	mux.Handle("POST "+Prefix+"accounts", reply(s.createAccount))
+	mux.Handle("GET "+Prefix+"accounts", reply(s.accounts))
+	mux.Handle("POST "+Prefix+"accounts/close", reply(s.closeAccount))
 	mux.Handle("GET "+Prefix+"why", reply(s.why))
 	mux.Handle("GET "+Prefix+"trace", reply(s.trace))
 	mux.HandleFunc("POST "+Prefix+"bastions", s.bastion)

@@ -15,6 +15,7 @@ const Prefix = "/_slipway/v1/"
 // Backend is the server's side of the API. A method returns a Refusal for the user's mistake;
 // any other error is reported as the server's failure.
 type Backend interface {
+	AccountRegistry
 	Networks
 	NodeImageRegistry
 	FargatePatcher

@@ -23,6 +23,7 @@ const token = "the-token"
 
 // recorder notes each call, and answers with err.
 type recorder struct {
+	AccountRegistry
 	FargatePatcher
 	HostRegistry
 	Networks

@@ -48,6 +48,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/sqs"
 	"github.com/slipway-k8s/slipway/internal/service/ssm"
 	"github.com/slipway-k8s/slipway/internal/service/sts"
+	"github.com/slipway-k8s/slipway/internal/service/teardown"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
@@ -85,6 +86,7 @@ type services struct {
 	logs    *logs.Service
 
 	templates cloudformation.Objects
+	teardown  *teardown.Service
 
 	events *eventbridge.Service
 
@@ -119,6 +121,7 @@ func (s *server) wire(ctx context.Context) (err error) {
 	if err := s.wireECR(ctx); err != nil {
 		return err
 	}
+	s.wireTeardown()
 	s.wireCloudFormation()
 	s.gateway, err = gateway.New(gateway.Config{
 		DB: s.db, Now: s.clock.Now, Identities: s.iam, Journal: s.journal, Log: s.Log, Services: s.apis,

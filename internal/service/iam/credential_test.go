@@ -61,6 +61,26 @@ func TestAccounts(t *testing.T) {
 	must(root.DeleteAccessKey(ctx, &sdk.DeleteAccessKeyInput{AccessKeyId: second}))
 }
 
+func TestClosedAccountKeepsOnlyItsID(t *testing.T) {
+	s, root := start(t)
+	ctx := t.Context()
+	s.AddAccount(t, otherAccount)
+	ann := s.User(t, "ann", iamtest.Allowing("iam:*"))
+	must(root.CreateGroup(ctx, &sdk.CreateGroupInput{GroupName: str("g")}))
+	must(root.AddUserToGroup(ctx, &sdk.AddUserToGroupInput{GroupName: str("g"), UserName: str("ann")}))
+	s.Role(t, "r", trustEC2, "arn:aws:iam::aws:policy/AmazonEKSClusterPolicy")
+
+	equal(t, s.DB.Write(ctx, func(tx *store.Tx) error { return s.IAM.CloseAccount(tx, iamtest.Account, s.Clock.Now()) }), nil)
+	refused(t, errOf(root.ListRoles(ctx, nil)), "InvalidClientTokenId")
+	refused(t, errOf(sdk.NewFromConfig(ann).ListRoles(ctx, nil)), "InvalidClientTokenId")
+	equal(t, s.DB.Read(ctx, func(tx *store.Tx) error { return errOf(s.IAM.Entity(tx, prefix+"role/r")) }) != nil, true)
+	must(sdk.NewFromConfig(s.RootOf(t, otherAccount)).ListRoles(ctx, nil))
+	open := must(store.Load(ctx, s.DB, s.IAM.Accounts))
+	equal(t, len(open) == 1 && open[0].Root.Account == otherAccount, true)
+	err := s.DB.Write(ctx, func(tx *store.Tx) error { return errOf(s.IAM.CreateAccount(tx, iamtest.Account, s.Clock.Now())) })
+	equal(t, err.Error(), "EntityAlreadyExists: The account "+iamtest.Account+" was deleted, and its id cannot be used again.")
+}
+
 func TestEntityNeedsTheExactARNOfAPrincipal(t *testing.T) {
 	s, root := start(t)
 	id := must(root.CreateRole(t.Context(), &sdk.CreateRoleInput{RoleName: str("r"), Path: str("/p/"), AssumeRolePolicyDocument: &trustEC2})).Role.RoleId
