@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -44,14 +45,27 @@ func newApp(user privilege.User, args []string) *app {
 }
 
 func (a *app) run(ctx context.Context) error {
+	root := a.rootCommand()
+	root.SetArgs(append([]string{}, a.args...)) // given nil, cobra would read os.Args
+	err := root.ExecuteContext(ctx)
+	if err != nil && ctx.Err() != nil && !errors.As(err, new(privilege.ExitStatus)) {
+		return errInterrupted
+	}
+	return err
+}
+
+func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "slipway",
 		Short: "Amazon EKS on one Linux machine",
 		Long: "Slipway serves the Amazon EKS API over real Kubernetes, on this machine. Start with `slipway up`.\n\n" +
-			"A variable SLIPWAY_<FLAG> sets any flag: SLIPWAY_DATA_DIR stands for --data-dir.",
+			"A variable SLIPWAY_<FLAG> sets any flag: SLIPWAY_DATA_DIR stands for --data-dir.\n" + exitStatusHelp,
+		Example:           "  slipway up\n  eval \"$(slipway env)\" && kubectl get nodes\n  slipway down --purge",
+		Args:              noSubcommand,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.configure(cmd) },
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return usage(a.configure(cmd)) },
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.dataDir, "data-dir", defaultDataDir, "where the server keeps its state and the machines' disks")
@@ -62,18 +76,15 @@ func (a *app) run(ctx context.Context) error {
 		a.componentsCommand(), a.imageCommand(), a.nodeImageCommand(), a.fargateCommand(), a.machineCommand(), a.hostCommand(), a.clockCommand(), a.quotaCommand(),
 		a.accountCommand(), a.whyCommand(), a.vpcCommand(), a.tokenCommand(), a.doctorCommand(), a.versionCommand(),
 	)
-	root.AddCommand(a.snapshotCommand(), a.clusterCommand(), a.consoleCommand())
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
-	})
-	root.SetArgs(append([]string{}, a.args...)) // given nil, cobra would read os.Args
+	root.AddCommand(a.snapshotCommand(), a.clusterCommand(), a.consoleCommand(), a.startCommand(), a.completionCommand())
+	root.SetHelpCommand(helpCommand())
+	root.SetFlagErrorFunc(explainFlagError)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	err := root.ExecuteContext(ctx)
-	if err != nil && ctx.Err() != nil && !errors.As(err, new(privilege.ExitStatus)) {
-		return errors.New("interrupted")
+	if len(a.args) > 0 && strings.HasPrefix(a.args[0], cobra.ShellCompRequestCmd) {
+		a.addCompletions(root)
 	}
-	return err
+	return root
 }
 
 // configure completes the flags from the environment, and checks the global ones.
@@ -130,7 +141,7 @@ func (a *app) loadProfile() (clientdir.Dir, clientdir.Profile, error) {
 	}
 	profile, err := dir.Load()
 	if errors.Is(err, clientdir.ErrNoProfile) {
-		err = fmt.Errorf("this user has started no server on %s; run `slipway up` or `slipway serve` first", a.dataDir)
+		err = statusError{exitNoServer, fmt.Errorf("this user has started no server on %s; run `slipway up` or `slipway start` first", a.dataDir)}
 	}
 	return dir, profile, err
 }
@@ -147,7 +158,7 @@ func (a *app) operate(run func(ctx context.Context, client *operator.Client, arg
 			return err
 		}
 		if err = run(cmd.Context(), client, args); errors.Is(err, operator.ErrUnreachable) {
-			return fmt.Errorf("%w; `slipway up` or `slipway serve` starts it", err)
+			return fmt.Errorf("%w; `slipway up` or `slipway start` starts it", err)
 		}
 		return err
 	}

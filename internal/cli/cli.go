@@ -11,7 +11,6 @@ import (
 	"syscall"
 
 	"github.com/slipway-k8s/slipway/internal/cli/privilege"
-	"github.com/slipway-k8s/slipway/internal/cli/terminal"
 	"github.com/slipway-k8s/slipway/internal/host/image/nodesync"
 	"github.com/slipway-k8s/slipway/internal/host/machine"
 	"github.com/slipway-k8s/slipway/internal/host/network"
@@ -25,9 +24,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/kube/worker/pause"
 	"github.com/slipway-k8s/slipway/internal/kube/worker/podagent"
 )
-
-// errorPrefix starts the sentence with which a command fails.
-const errorPrefix = "slipway: "
 
 // Main runs a command line and returns the exit status.
 func Main(args []string) int {
@@ -94,15 +90,4 @@ func carryOn(ctx context.Context, sender io.Reader, args []string) error {
 	a := newApp(handoff.User, args)
 	a.handedOff, a.detached = true, handoff.Detached
 	return a.run(ctx)
-}
-
-func report(stderr io.Writer, err error) int {
-	if err == nil {
-		return 0
-	}
-	if status, ok := errors.AsType[privilege.ExitStatus](err); ok {
-		return int(status)
-	}
-	_, _ = fmt.Fprintln(stderr, errorPrefix+terminal.Text(err.Error()))
-	return 1
 }

@@ -53,8 +53,13 @@ func TestMistakesAreNamedBeforeAnythingHappens(t *testing.T) {
 		"SLIPWAY_NODES=many up":                     `SLIPWAY_NODES is "many"`,
 		"SLIPWAY_KUBERNETES=1.1 up":                 `no Kubernetes "1.1"`,
 		"SLIPWAY_KUBERNETES=1.1 up --kubernetes 3":  `no Kubernetes "3"`,
-		"env":   "has started no server",
-		"token": "--cluster must name",
+		"account create --nodes 2":                  "--nodes needs --cluster",
+		"account create --cluster a/b":              `"a/b" cannot name a cluster`,
+		"env --shell csh":                           "must be sh, fish or github",
+		"components install --from /nowhere":        "cannot read the bundle",
+		"components install --from /":               "not a regular file",
+		"env":                                       "has started no server",
+		"token":                                     "--cluster must name",
 	} {
 		if _, err := run(t, line); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", line, err, want)

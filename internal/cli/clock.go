@@ -44,7 +44,7 @@ func parseDuration(text string) (time.Duration, error) {
 	}
 	d, err := time.ParseDuration(inHours)
 	if err != nil || d <= 0 {
-		return 0, fmt.Errorf("%q is not a length of time such as 90s, 15m or 7d12h", text)
+		return 0, usagef("%q is not a length of time such as 90s, 15m or 7d12h", text)
 	}
 	return d, nil
 }

@@ -13,41 +13,102 @@ import (
 	"github.com/slipway-k8s/slipway/internal/pinned"
 )
 
+const cacheNeedsRoot = "root owns the component cache"
+
 func (a *app) componentsCommand() *cobra.Command {
-	var versions []string
-	install := &cobra.Command{
-		Use:   "install",
-		Short: "Fill the cache with all that an offline run needs",
-		Args:  arguments(0, 0),
-		RunE:  func(cmd *cobra.Command, _ []string) error { return a.installComponents(cmd.Context(), versions) },
-	}
-	install.Flags().StringSliceVar(&versions, "kubernetes", nil, "a Kubernetes version such as 1.33; may be repeated (default: "+pinned.DefaultMinor+" and older)")
-	return group("components", "Manage the cache of upstream programs", install)
+	return group("components", "Manage the cache of upstream programs",
+		a.componentsInstallCommand(), a.componentsListCommand(), a.componentsBundleCommand())
 }
 
-func (a *app) installComponents(ctx context.Context, versions []string) error {
+func (a *app) componentsInstallCommand() *cobra.Command {
+	var (
+		versions []string
+		bundle   string
+	)
+	cmd := &cobra.Command{
+		Use:     "install",
+		Short:   "Fill the cache with all that an offline run needs",
+		Example: "  slipway components install --kubernetes " + pinned.DefaultMinor + "\n  slipway components install --from components.tar.zst",
+		Args:    arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			wanted, err := componentsOf(versions)
+			switch {
+			case err != nil:
+				return err
+			case !cmd.Flags().Changed("from"):
+				return a.installComponents(cmd.Context(), wanted)
+			case len(versions) == 0:
+				wanted = nil
+			}
+			return a.installBundle(cmd.Context(), bundle, wanted)
+		},
+	}
+	cmd.Flags().StringVar(&bundle, "from", "", "take them from a bundle in this `FILE`, and fetch nothing; without --kubernetes, all that it holds")
+	return versionsFlag(cmd, &versions)
+}
+
+func versionsFlag(cmd *cobra.Command, versions *[]string) *cobra.Command {
+	cmd.Flags().StringSliceVar(versions, "kubernetes", nil, "a Kubernetes version such as 1.33; may be repeated (default: "+pinned.DefaultMinor+" and older)")
+	return cmd
+}
+
+func componentsOf(versions []string) ([]pinned.Component, error) {
 	var minors []pinned.Kubernetes
 	for _, version := range versions {
 		k, err := parseMinor(version)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		minors = append(minors, k)
 	}
 	if len(minors) == 0 {
 		minors = pinned.UpToDefault()
 	}
-	progress := terminal.NewProgress(a.stdout)
+	return component.All(minors...), nil
+}
+
+func (a *app) componentsListCommand() *cobra.Command {
+	type listed struct {
+		Name      string `json:"name"`
+		Version   string `json:"version"`
+		Installed bool   `json:"installed"`
+	}
+	var asJSON bool
+	return jsonFlag(&cobra.Command{
+		Use:     "list",
+		Short:   "List the components, and whether the cache has them",
+		Example: "  slipway components list",
+		Args:    arguments(0, 0),
+		RunE: func(*cobra.Command, []string) error {
+			cache, err := a.openCache(true, nil)
+			if err != nil {
+				return err
+			}
+			var all []listed
+			rows := [][]string{{"NAME", "VERSION", "INSTALLED"}}
+			for _, c := range component.All() {
+				all = append(all, listed{c.Name, c.Version, cache.Has(c)})
+				rows = append(rows, []string{c.Name, c.Version, either(cache.Has(c), "yes", "no")})
+			}
+			if asJSON {
+				return a.printJSON(all)
+			}
+			return a.printTable(rows)
+		},
+	}, &asJSON)
+}
+
+func (a *app) installComponents(ctx context.Context, wanted []pinned.Component) error {
+	progress := a.newProgress(a.stdout)
 	cache, err := a.openCache(false, showInstalls(progress))
 	if err != nil {
 		return err
 	}
-	wanted := component.All(minors...)
 	finish := func() error { return a.printf("All %d components are in %s.\n", len(wanted), a.cacheDir) }
 	if len(missing(cache, wanted)) == 0 {
 		return finish()
 	}
-	return a.asRoot(ctx, "root owns the component cache", func() error {
+	return a.asRoot(ctx, cacheNeedsRoot, func() error {
 		if err := fetch(ctx, progress, cache, wanted); err != nil {
 			return err
 		}

@@ -12,9 +12,10 @@ import (
 func (a *app) doctorCommand() *cobra.Command {
 	var asJSON bool
 	return jsonFlag(&cobra.Command{
-		Use:   "doctor",
-		Short: "Name whatever this host lacks, and the fix",
-		Args:  arguments(0, 0),
+		Use:     "doctor",
+		Short:   "Name whatever this host lacks, and the fix",
+		Example: "  slipway doctor",
+		Args:    arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			findings := doctor.Check(a.doctorOptions())
 			text, failed := describeFindings(findings)

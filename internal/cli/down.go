@@ -15,9 +15,10 @@ import (
 func (a *app) downCommand() *cobra.Command {
 	var purge bool
 	cmd := &cobra.Command{
-		Use:   "down",
-		Short: "Stop the server and every machine; the next up boots them from their disks",
-		Args:  arguments(0, 0),
+		Use:     "down",
+		Short:   "Stop the server and every machine; the next up boots them from their disks",
+		Example: "  slipway down\n  slipway down --purge",
+		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.asRoot(cmd.Context(), "stopping machines needs root", func() error { return a.down(purge) })
 		},

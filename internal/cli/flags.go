@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -34,32 +35,49 @@ func arguments(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		switch {
 		case len(args) < least:
-			return fmt.Errorf("an argument is missing; the form is `%s`", cmd.UseLine())
+			return usagef("an argument is missing; the form is `%s`", cmd.UseLine())
 		case len(args) > most:
-			return fmt.Errorf("the argument %q is one too many; the form is `%s`", args[most], cmd.UseLine())
+			return usagef("the argument %q is one too many; the form is `%s`", args[most], cmd.UseLine())
 		}
 		return nil
 	}
 }
 
-// group is a command that only holds others. Left to itself, cobra would answer a
-// mistyped subcommand with help and success.
+// noSubcommand refuses what cobra did not find to be one. Left to itself, cobra would answer
+// with help and success.
+func noSubcommand(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return unknownCommand(cmd, args[0])
+	}
+	return nil
+}
+
+// group is a command that only holds others. Its examples are the first of each.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
-	var names []string
+	var names, examples []string
 	for _, c := range commands {
-		names = append(names, c.Name())
+		first, _, _ := strings.Cut(c.Example, "\n")
+		names, examples = append(names, c.Name()), append(examples, first)
 	}
 	cmd := &cobra.Command{
-		Use: name, Short: short, Args: cobra.ArbitraryArgs,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return fmt.Errorf("`%s` needs a subcommand: %s", cmd.CommandPath(), strings.Join(names, ", "))
-			}
-			return fmt.Errorf("`%s` has no subcommand %q; it has %s", cmd.CommandPath(), args[0], strings.Join(names, ", "))
+		Use: name, Short: short, Example: strings.Join(examples, "\n"), Args: noSubcommand,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return usagef("`%s` needs a subcommand: %s", cmd.CommandPath(), strings.Join(names, ", "))
 		},
 	}
 	cmd.AddCommand(commands...)
 	return cmd
+}
+
+// given returns the first of these flags that is in the command line itself, or "". A variable
+// may have been meant for another command.
+func (a *app) given(flags ...string) string {
+	for _, arg := range a.args {
+		if flag, _, _ := strings.Cut(arg, "="); slices.Contains(flags, flag) {
+			return flag
+		}
+	}
+	return ""
 }
 
 func jsonFlag(cmd *cobra.Command, asJSON *bool) *cobra.Command {
@@ -70,7 +88,7 @@ func jsonFlag(cmd *cobra.Command, asJSON *bool) *cobra.Command {
 func parseMinor(version string) (pinned.Kubernetes, error) {
 	k, ok := pinned.Minor(version)
 	if !ok {
-		return k, fmt.Errorf("there is no Kubernetes %q here; choose among %s", version, strings.Join(pinned.MinorNames(), ", "))
+		return k, usagef("there is no Kubernetes %q here; choose among %s", version, strings.Join(pinned.MinorNames(), ", "))
 	}
 	return k, nil
 }

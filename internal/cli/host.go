@@ -20,9 +20,10 @@ func (a *app) hostCommand() *cobra.Command {
 	return group("host", "List, empty or forget the hosts that share a database",
 		a.hostListCommand(), a.hostDrainCommand(),
 		&cobra.Command{
-			Use:   "remove HOST",
-			Short: "Forget a host that is gone for good, and free the addresses of its stale machines",
-			Args:  arguments(1, 1),
+			Use:     "remove HOST",
+			Short:   "Forget a host that is gone for good, and free the addresses of its stale machines",
+			Example: "  slipway host remove rack-2",
+			Args:    arguments(1, 1),
 			RunE: a.operate(func(ctx context.Context, client *operator.Client, args []string) error {
 				if err := client.RemoveHost(ctx, args[0]); err != nil {
 					return err
@@ -31,9 +32,10 @@ func (a *app) hostCommand() *cobra.Command {
 			}),
 		},
 		&cobra.Command{
-			Use:   "move-database URL",
-			Short: "Move this installation from SQLite into an empty PostgreSQL database, while its server is stopped",
-			Args:  arguments(1, 1),
+			Use:     "move-database URL",
+			Short:   "Move this installation from SQLite into an empty PostgreSQL database, while its server is stopped",
+			Example: "  slipway host move-database postgres://db.example.com/slipway",
+			Args:    arguments(1, 1),
 			RunE: func(cmd *cobra.Command, args []string) error {
 				return a.asRoot(cmd.Context(), "the data directory belongs to root", func() error { return a.moveDatabase(cmd.Context(), args[0]) })
 			},
@@ -52,9 +54,10 @@ func (a *app) moveDatabase(ctx context.Context, url string) error {
 func (a *app) hostListCommand() *cobra.Command {
 	var asJSON bool
 	return jsonFlag(&cobra.Command{
-		Use:   "list",
-		Short: "List every host",
-		Args:  arguments(0, 0),
+		Use:     "list",
+		Short:   "List every host",
+		Example: "  slipway host list",
+		Args:    arguments(0, 0),
 		RunE: a.operate(func(ctx context.Context, client *operator.Client, _ []string) error {
 			hosts, err := client.Hosts(ctx)
 			if err != nil {
@@ -80,9 +83,10 @@ func (a *app) hostListCommand() *cobra.Command {
 func (a *app) hostDrainCommand() *cobra.Command {
 	var undo bool
 	cmd := &cobra.Command{
-		Use:   "drain HOST",
-		Short: "Replace a host's machines on the other hosts, one at a time, and give it no new ones",
-		Args:  arguments(1, 1),
+		Use:     "drain HOST",
+		Short:   "Replace a host's machines on the other hosts, one at a time, and give it no new ones",
+		Example: "  slipway host drain rack-2\n  slipway host drain rack-2 --undo",
+		Args:    arguments(1, 1),
 		RunE: a.operate(func(ctx context.Context, client *operator.Client, args []string) error {
 			if err := client.DrainHost(ctx, args[0], !undo); err != nil {
 				return err

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -14,9 +13,10 @@ import (
 func (a *app) imageListCommand() *cobra.Command {
 	var asJSON bool
 	return jsonFlag(&cobra.Command{
-		Use:   "list",
-		Short: "List the loaded images and those in the pull-through cache",
-		Args:  arguments(0, 0),
+		Use:     "list",
+		Short:   "List the loaded images and those in the pull-through cache",
+		Example: "  slipway image list",
+		Args:    arguments(0, 0),
 		RunE: a.operate(func(ctx context.Context, client *operator.Client, _ []string) error {
 			images, err := client.Images(ctx)
 			if err != nil {
@@ -46,7 +46,7 @@ func (a *app) imagePruneCommand() *cobra.Command {
 		Args:    arguments(0, 0),
 		RunE: a.operate(func(ctx context.Context, client *operator.Client, _ []string) error {
 			if unusedFor < 0 {
-				return errors.New("--unused-for cannot be negative")
+				return usagef("--unused-for cannot be negative")
 			}
 			pruned, err := client.PruneImages(ctx, unusedFor)
 			if err != nil {

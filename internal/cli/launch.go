@@ -62,8 +62,8 @@ func (l *launch) run(ctx context.Context) error {
 	if err := l.build(ctx); err != nil {
 		return err
 	}
-	return l.printf("\nCluster %s is ready after %.1fs. Next:\n\n  eval \"$(%s)\" && kubectl get nodes\n",
-		l.name, time.Since(began).Seconds(), l.commandLine("env"))
+	return l.printf("\nCluster %s is ready after %.1fs. Next:\n\n  %s && kubectl get nodes\n",
+		l.name, time.Since(began).Seconds(), l.envHint())
 }
 
 func (l *launch) connect(ctx context.Context) error {

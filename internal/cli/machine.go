@@ -9,15 +9,12 @@ import (
 	"github.com/slipway-k8s/slipway/internal/operator"
 )
 
+const exampleMachine = "i-0123456789abcdef0"
+
 func (a *app) machineCommand() *cobra.Command {
 	return group("machine", "Inspect or break control-plane members and workers",
 		a.machineListCommand(),
-		&cobra.Command{
-			Use:   "logs ID [PROGRAM]",
-			Short: "Print the latest output of a machine's programs, or of one",
-			Args:  arguments(1, 2),
-			RunE:  a.operate(a.machineLogs),
-		},
+		a.machineLogsCommand(),
 		a.machineAction(operator.Kill, "Cut a machine's power; it boots again from its disk", "Killed %s; it boots again from its disk.\n"),
 		a.machineAction(operator.Pause, "Freeze every process of a machine", "Paused %s.\n"),
 		a.machineAction(operator.Resume, "Let a paused machine go on", "Resumed %s.\n"),
@@ -28,9 +25,10 @@ func (a *app) machineCommand() *cobra.Command {
 func (a *app) machineListCommand() *cobra.Command {
 	var asJSON bool
 	return jsonFlag(&cobra.Command{
-		Use:   "list",
-		Short: "List every machine",
-		Args:  arguments(0, 0),
+		Use:     "list",
+		Short:   "List every machine",
+		Example: "  slipway machine list",
+		Args:    arguments(0, 0),
 		RunE: a.operate(func(ctx context.Context, client *operator.Client, _ []string) error {
 			machines, err := client.Machines(ctx)
 			if err != nil {
@@ -48,12 +46,28 @@ func (a *app) machineListCommand() *cobra.Command {
 	}, &asJSON)
 }
 
-func (a *app) machineLogs(ctx context.Context, client *operator.Client, args []string) error {
-	program := optional(args, 1, "")
-	logs, err := client.MachineLogs(ctx, args[0], program)
-	if err != nil {
-		return err
-	}
+func (a *app) machineLogsCommand() *cobra.Command {
+	var asJSON bool
+	return jsonFlag(&cobra.Command{
+		Use:     "logs ID [PROGRAM]",
+		Short:   "Print the latest output of a machine's programs, or of one",
+		Example: "  slipway machine logs " + exampleMachine + " kubelet",
+		Args:    arguments(1, 2),
+		RunE: a.operate(func(ctx context.Context, client *operator.Client, args []string) error {
+			program := optional(args, 1, "")
+			logs, err := client.MachineLogs(ctx, args[0], program)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return a.printJSON(logs)
+			}
+			return a.printLogs(logs, program)
+		}),
+	}, &asJSON)
+}
+
+func (a *app) printLogs(logs []operator.ProgramLog, program string) error {
 	var text strings.Builder
 	for _, log := range logs {
 		if program == "" {
@@ -68,9 +82,10 @@ func (a *app) machineLogs(ctx context.Context, client *operator.Client, args []s
 
 func (a *app) machineAction(action operator.Action, short, done string) *cobra.Command {
 	return &cobra.Command{
-		Use:   string(action) + " ID",
-		Short: short,
-		Args:  arguments(1, 1),
+		Use:     string(action) + " ID",
+		Short:   short,
+		Example: "  slipway machine " + string(action) + " " + exampleMachine,
+		Args:    arguments(1, 1),
 		RunE: a.operate(func(ctx context.Context, client *operator.Client, args []string) error {
 			if err := client.ActOnMachine(ctx, args[0], action); err != nil {
 				return err

@@ -65,9 +65,10 @@ func (a *app) preload(ctx context.Context, client *operator.Client, path string)
 func (a *app) nodeImageListCommand() *cobra.Command {
 	var asJSON bool
 	return jsonFlag(&cobra.Command{
-		Use:   "list",
-		Short: "List the custom node images",
-		Args:  arguments(0, 0),
+		Use:     "list",
+		Short:   "List the custom node images",
+		Example: "  slipway node-image list",
+		Args:    arguments(0, 0),
 		RunE: a.operate(func(ctx context.Context, client *operator.Client, _ []string) error {
 			images, err := client.NodeImages(ctx)
 			if err != nil {

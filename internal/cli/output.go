@@ -18,6 +18,10 @@ func (a *app) printf(format string, args ...any) error {
 	return err
 }
 
+func (a *app) newProgress(out io.Writer) *terminal.Progress {
+	return terminal.NewProgress(out, a.user.Getenv)
+}
+
 func (a *app) printJSON(document any) error {
 	data, err := json.MarshalIndent(document, "", "  ")
 	if err != nil {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -12,13 +11,14 @@ import (
 
 func (a *app) quotaCommand() *cobra.Command {
 	return group("quota", "Show or change AWS's quotas", a.quotaListCommand(), &cobra.Command{
-		Use:   "set NAME VALUE",
-		Short: "Change an adjustable quota for every account",
-		Args:  arguments(2, 2),
+		Use:     "set NAME VALUE",
+		Short:   "Change an adjustable quota for every account",
+		Example: "  slipway quota set ec2.vpcs 20",
+		Args:    arguments(2, 2),
 		RunE: a.operate(func(ctx context.Context, client *operator.Client, args []string) error {
 			value, err := strconv.ParseUint(args[1], 10, 31)
 			if err != nil {
-				return fmt.Errorf("a quota is a whole number from 0 to 2147483647, and %q is not", args[1])
+				return usagef("a quota is a whole number from 0 to 2147483647, and %q is not", args[1])
 			}
 			if err := client.SetQuota(ctx, args[0], int(value)); err != nil {
 				return err
@@ -31,9 +31,10 @@ func (a *app) quotaCommand() *cobra.Command {
 func (a *app) quotaListCommand() *cobra.Command {
 	var asJSON bool
 	return jsonFlag(&cobra.Command{
-		Use:   "list",
-		Short: "List every quota",
-		Args:  arguments(0, 0),
+		Use:     "list",
+		Short:   "List every quota",
+		Example: "  slipway quota list",
+		Args:    arguments(0, 0),
 		RunE: a.operate(func(ctx context.Context, client *operator.Client, _ []string) error {
 			quotas, err := client.Quotas(ctx)
 			if err != nil {

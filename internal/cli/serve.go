@@ -67,12 +67,13 @@ func (o *serverOptions) check() error {
 func (a *app) serveCommand() *cobra.Command {
 	var opts serverOptions
 	cmd := &cobra.Command{
-		Use:   "serve",
-		Short: "Run the server in the foreground; machines keep running when it stops",
-		Args:  arguments(0, 0),
+		Use:     "serve",
+		Short:   "Run the server in the foreground; machines keep running when it stops",
+		Example: "  slipway serve\n  slipway serve --ephemeral --listen 127.0.0.1:4570",
+		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := opts.check(); err != nil {
-				return err
+				return usage(err)
 			}
 			a.log = opts.log
 			return a.asRoot(cmd.Context(), machinesNeedRoot, func() error {
@@ -99,9 +100,13 @@ func (a *app) serve(ctx context.Context, config server.Config) error {
 		return err
 	}
 	config.Components, config.Proxy = cache, proxyOf(a.user)
+	notify := readyNotifier()
 	config.Ready = func(p operator.Profile) error {
 		if err := a.publish(p); err != nil {
 			return err
+		}
+		if err := notify(); err != nil {
+			config.Log.Warn("the service manager may give up on the server", "error", err)
 		}
 		return announce(p)
 	}
@@ -151,7 +156,7 @@ func (a *app) saveProfile(p operator.Profile) (clientdir.Dir, error) {
 }
 
 func (a *app) announce(p operator.Profile) error {
-	return a.printf("Slipway serves %s. To point a shell at it:\n\n  eval \"$(%s)\"\n\n", p.Endpoint, a.commandLine("env"))
+	return a.printf("Slipway serves %s. To point a shell at it:\n\n  %s\n\n", p.Endpoint, a.envHint())
 }
 
 func logInstalls(log *slog.Logger) func(component.Event) {

@@ -41,9 +41,10 @@ func (a *app) snapshotCommand() *cobra.Command {
 	return group("snapshot", "Save and restore a cluster's Kubernetes objects",
 		a.snapshotSaveCommand(), a.snapshotListCommand(),
 		a.recoveryCommand(&cobra.Command{
-			Use:   "restore CLUSTER [SNAPSHOT]",
-			Short: "Replace a cluster's objects with those of a snapshot, the latest by default",
-			Args:  arguments(1, 2),
+			Use:     "restore CLUSTER [SNAPSHOT]",
+			Short:   "Replace a cluster's objects with those of a snapshot, the latest by default",
+			Example: "  slipway snapshot restore dev\n  slipway snapshot restore dev --yes --assume-dead rack-2",
+			Args:    arguments(1, 2),
 		}, false),
 	)
 }
@@ -51,9 +52,10 @@ func (a *app) snapshotCommand() *cobra.Command {
 func (a *app) clusterCommand() *cobra.Command {
 	return group("cluster", "Repair a control plane",
 		a.recoveryCommand(&cobra.Command{
-			Use:   "reform CLUSTER",
-			Short: "Rebuild a control plane that has lost its quorum from its most advanced survivor",
-			Args:  arguments(1, 1),
+			Use:     "reform CLUSTER",
+			Short:   "Rebuild a control plane that has lost its quorum from its most advanced survivor",
+			Example: "  slipway cluster reform dev",
+			Args:    arguments(1, 1),
 		}, true),
 	)
 }
@@ -61,9 +63,10 @@ func (a *app) clusterCommand() *cobra.Command {
 func (a *app) snapshotSaveCommand() *cobra.Command {
 	var asJSON bool
 	return jsonFlag(&cobra.Command{
-		Use:   "save CLUSTER",
-		Short: "Take a snapshot now",
-		Args:  arguments(1, 1),
+		Use:     "save CLUSTER",
+		Short:   "Take a snapshot now",
+		Example: "  slipway snapshot save dev",
+		Args:    arguments(1, 1),
 		RunE: a.operate(func(ctx context.Context, client *operator.Client, args []string) error {
 			s, err := client.SaveSnapshot(ctx, args[0])
 			if err != nil {
@@ -80,9 +83,10 @@ func (a *app) snapshotSaveCommand() *cobra.Command {
 func (a *app) snapshotListCommand() *cobra.Command {
 	var asJSON bool
 	return jsonFlag(&cobra.Command{
-		Use:   "list CLUSTER",
-		Short: "List a cluster's snapshots, newest first",
-		Args:  arguments(1, 1),
+		Use:     "list CLUSTER",
+		Short:   "List a cluster's snapshots, newest first",
+		Example: "  slipway snapshot list dev",
+		Args:    arguments(1, 1),
 		RunE: a.operate(func(ctx context.Context, client *operator.Client, args []string) error {
 			all, err := client.Snapshots(ctx, args[0])
 			if err != nil {

@@ -12,9 +12,10 @@ import (
 func (a *app) statusCommand() *cobra.Command {
 	var asJSON bool
 	return jsonFlag(&cobra.Command{
-		Use:   "status",
-		Short: "Show every cluster with its executor, members and nodes",
-		Args:  arguments(0, 0),
+		Use:     "status",
+		Short:   "Show every cluster with its executor, members and nodes",
+		Example: "  slipway status\n  slipway status --json | jq -r '.clusters[].name'",
+		Args:    arguments(0, 0),
 		RunE: a.operate(func(ctx context.Context, client *operator.Client, _ []string) error {
 			status, err := client.Status(ctx)
 			switch {

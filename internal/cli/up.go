@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/slipway-k8s/slipway/internal/cli/terminal"
 	"github.com/slipway-k8s/slipway/internal/pinned"
 )
 
@@ -41,16 +40,16 @@ func (a *app) upCommand() *cobra.Command {
 		Long: "Up starts a server if none runs, and then makes a VPC, roles, a cluster and a node group through\n" +
 			"the public API. NAME is " + defaultCluster + " unless given. Run it again to resume, or with --nodes to scale.\n" +
 			"The flags that serve also has apply to a server that up starts.",
-		Example: "  slipway up demo --nodes 2",
+		Example: "  slipway up\n  slipway up demo --nodes 2 --kubernetes 1.33",
 		Args:    arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			opts.name, opts.serverFlags = optional(args, 0, defaultCluster), chosen(serverFlags)
 			opts.versionChosen, opts.nodesChosen = cmd.Flags().Changed("kubernetes"), cmd.Flags().Changed("nodes")
 			if err := opts.complete(version); err != nil {
-				return err
+				return usage(err)
 			}
 			return a.asRoot(cmd.Context(), machinesNeedRoot, func() error {
-				l := launch{app: a, upOptions: opts, progress: terminal.NewProgress(a.stdout)}
+				l := launch{app: a, upOptions: opts, progress: a.newProgress(a.stdout)}
 				return l.run(cmd.Context())
 			})
 		},
@@ -61,17 +60,22 @@ func (a *app) upCommand() *cobra.Command {
 	return cmd
 }
 
-func (o *upOptions) complete(version string) (err error) {
+func (o *upOptions) complete(version string) error {
+	if err := o.completeCluster(version); err != nil {
+		return err
+	}
+	return o.server.check()
+}
+
+func (o *upOptions) completeCluster(version string) (err error) {
 	if !clusterName.MatchString(o.name) {
 		return fmt.Errorf("%.120q cannot name a cluster: use up to 100 letters, digits, hyphens and underscores, starting with a letter or digit", o.name)
 	}
 	if o.nodes < 0 {
 		return errors.New("--nodes cannot be negative")
 	}
-	if o.kubernetes, err = parseMinor(version); err != nil {
-		return err
-	}
-	return o.server.check()
+	o.kubernetes, err = parseMinor(version)
+	return err
 }
 
 func chosen(flags *pflag.FlagSet) map[string]string {

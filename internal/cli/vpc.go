@@ -19,11 +19,12 @@ import (
 
 func (a *app) vpcCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "exec VPC -- COMMAND [ARGUMENT]...",
-		Short: "Run one of this host's commands inside a VPC, named by its id or by a cluster in it",
+		Use:     "exec VPC -- COMMAND [ARGUMENT]...",
+		Short:   "Run one of this host's commands inside a VPC, named by its id or by a cluster in it",
+		Example: "  slipway vpc exec dev -- kubectl get nodes",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if cmd.ArgsLenAtDash() != 1 || len(args) < 2 {
-				return errors.New("the form is `slipway vpc exec VPC -- COMMAND [ARGUMENT]...`")
+				return usagef("the form is `slipway vpc exec VPC -- COMMAND [ARGUMENT]...`")
 			}
 			return nil
 		},

@@ -14,9 +14,10 @@ func (a *app) whyCommand() *cobra.Command {
 	var asJSON bool
 	var connection flowFlags
 	cmd := jsonFlag(&cobra.Command{
-		Use:   "why [REQUEST-ID]",
-		Short: "Explain a denial; with no id, the latest; with --from and --to, a connection",
-		Args:  arguments(0, 1),
+		Use:     "why [REQUEST-ID]",
+		Short:   "Explain a denial; with no id, the latest; with --from and --to, a connection",
+		Example: "  slipway why\n  slipway why --from 10.0.0.7 --to 10.0.16.9 --port 443",
+		Args:    arguments(0, 1),
 		RunE: a.operate(func(ctx context.Context, client *operator.Client, args []string) error {
 			if connection.given() {
 				return a.whyFlow(ctx, client, connection, args, asJSON)

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net/netip"
 	"strings"
 
@@ -31,14 +29,14 @@ func (f *flowFlags) given() bool { return f.from+f.to+f.flow.VPC != "" || f.flow
 func parseIPv4(flag, text string) (netip.Addr, error) {
 	address, err := netip.ParseAddr(text)
 	if err != nil || !address.Is4() {
-		return address, fmt.Errorf("explaining a connection needs an IPv4 address in %s, not %q", flag, text)
+		return address, usagef("explaining a connection needs an IPv4 address in %s, not %q", flag, text)
 	}
 	return address, nil
 }
 
 func (a *app) whyFlow(ctx context.Context, client *operator.Client, f flowFlags, args []string, asJSON bool) (err error) {
 	if len(args) > 0 {
-		return errors.New("give either a request's id or a connection's --from and --to, not both")
+		return usagef("give either a request's id or a connection's --from and --to, not both")
 	}
 	if f.flow.From, err = parseIPv4("--from", f.from); err != nil {
 		return err

@@ -112,6 +112,7 @@ func TestUpResumesAfterAnInterruptionAndAfterDown(t *testing.T) {
 	harness.Eventually(t, "up to make the VPC", func() error { return harness.Equal(strings.Contains(interrupted.Stdout(), "✓ Making the VPC"), true) })
 	interrupted.Signal(os.Interrupt)
 	requireContains(t, "the last words of up", interrupted.Wait().Stderr, "slipway: interrupted")
+	harness.Check(t, harness.Equal(interrupted.Wait().Code, 130))
 	c := s.Up("kept")
 	s.LoadApp()
 	c.Apply(harness.AppManifest("web", 1))

@@ -45,6 +45,11 @@ func For(u privilege.User, dataDir string) (Dir, error) {
 	return Dir{Path: filepath.Join(home, ".config", "slipway", name), User: u}, nil
 }
 
+// Account is the folder, inside this one, of a further account's key and kubeconfig.
+func (d Dir) Account(id string) Dir {
+	return Dir{Path: filepath.Join(d.Path, "account-"+unsafeInName.ReplaceAllString(id, "_")), User: d.User}
+}
+
 // CABundle is the path of the system's roots followed by the server's CA.
 func (d Dir) CABundle() string { return filepath.Join(d.Path, "ca-bundle.pem") }
 

@@ -15,6 +15,8 @@ const (
 	// detailInterval keeps a download of minutes from flooding a log, yet shows that it moves.
 	detailInterval = 5 * time.Second
 	eraseLine      = "\r\x1b[K"
+
+	red, green, plain = "\x1b[31m", "\x1b[32m", "\x1b[0m"
 )
 
 var frames = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
@@ -22,17 +24,19 @@ var frames = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 // Progress shows steps, one after another, with their times: under a spinner on a terminal, and
 // as plain lines elsewhere. Note and Detail are safe for concurrent use.
 type Progress struct {
-	out   io.Writer
-	width func() int // nil unless out is a terminal
+	out    io.Writer
+	width  func() int // nil unless out is a terminal
+	colour bool
 
 	mu     sync.Mutex
 	detail string
 }
 
-// NewProgress writes to out.
-func NewProgress(out io.Writer) *Progress {
+// NewProgress writes to out. It honours the user's NO_COLOR, and takes TERM=dumb for a log.
+func NewProgress(out io.Writer, getenv func(string) string) *Progress {
 	p := &Progress{out: out}
-	if f, ok := out.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
+	if f, ok := out.(*os.File); ok && term.IsTerminal(int(f.Fd())) && getenv("TERM") != "dumb" {
+		p.colour = getenv("NO_COLOR") == ""
 		p.width = func() int {
 			if width, _, err := term.GetSize(int(f.Fd())); err == nil && width > 0 {
 				return width
@@ -59,9 +63,9 @@ func (p *Progress) Step(title string, run func() error) error {
 		case <-ticker.C:
 			p.show(title, time.Since(began))
 		case err := <-done:
-			mark := "✓"
+			mark := p.paint(green, "✓")
 			if err != nil {
-				mark = "✗"
+				mark = p.paint(red, "✗")
 			}
 			p.Detail("")
 			p.line(fmt.Sprintf("%s %s (%.1fs)", mark, title, time.Since(began).Seconds()))
@@ -79,6 +83,13 @@ func (p *Progress) Detail(text string) {
 
 // Note leaves a line above the current step.
 func (p *Progress) Note(text string) { p.line("  " + Text(text)) }
+
+func (p *Progress) paint(colour, text string) string {
+	if !p.colour {
+		return text
+	}
+	return colour + text + plain
+}
 
 func (p *Progress) line(text string) {
 	p.mu.Lock()

@@ -47,7 +47,7 @@ func TestShellReadsAWordBackUnchanged(t *testing.T) {
 
 func TestProgressWritesPlainLinesOffATerminal(t *testing.T) {
 	var out strings.Builder
-	p, failure := NewProgress(&out), errors.New("broken")
+	p, failure := NewProgress(&out, func(string) string { return "" }), errors.New("broken")
 	first := p.Step("First", func() error {
 		p.Note("a \x1b note")
 		return nil

@@ -1,0 +1,111 @@
+//go:build slow
+
+package e2e
+
+import (
+	"encoding/json"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+
+	"github.com/slipway-k8s/slipway/internal/aws/awsclient"
+	"github.com/slipway-k8s/slipway/internal/operator"
+	"github.com/slipway-k8s/slipway/test/harness"
+)
+
+func TestDeletedAccountLeavesNothingRunning(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	s.LoadApp()
+	s.Command("slipway", "account", "delete", s.Getenv("AWS_ACCOUNT_ID")).MustFail("the server's own")
+	s.Command("slipway", "account", "delete", "../x").MustFail("there is no account")
+
+	id := s.EnterAccount("--cluster", "scratch")
+	c := s.Cluster("scratch")
+	c.Apply(harness.AppManifest("web", 1) + "---\n" + harness.BalancerManifest("classic", "web", 80, "") +
+		"---\n" + harness.BalancerManifest("network", "web", 80, "", "type=nlb"))
+	c.CreateFargateProfile("pods", "serverless")
+	_, err := s.EKS().UpdateClusterConfig(t.Context(), &eks.UpdateClusterConfigInput{Name: &c.Name, DeletionProtection: new(true)})
+	harness.Check(t, err)
+	launchInAnotherRegion(t, s)
+	harness.Eventually(t, "both load balancers", func() error { return harness.Equal(len(s.Status().LoadBalancers), 2) })
+	var machines []string
+	for _, m := range s.Machines() {
+		machines = append(machines, m.ID)
+	}
+
+	interrupted := s.Command("slipway", "account", "delete", id).Background()
+	harness.Eventually(t, "the deletion to begin", func() error { return harness.Equal(len(s.Status().LoadBalancers), 0) })
+	interrupted.Signal(os.Interrupt)
+	harness.Check(t, harness.Equal(interrupted.Wait().Code, 130))
+	s.Slipway("account", "delete", id)
+
+	requireOnlyTheFirstAccount(t, s)
+	if traces := tracesOf(t, s.DataDir, machines); len(traces) > 0 {
+		t.Errorf("the account left %v", traces)
+	}
+	harness.Eventually(t, "the volume's file to go", func() error {
+		files, _ := filepath.Glob(filepath.Join(s.DataDir, "volumes", "vol-*"))
+		return harness.Equal(len(files), 0)
+	})
+	_, err = s.EKS().ListClusters(t.Context(), nil)
+	requireContains(t, "the answer to the account's key", harness.ErrorCode(err), "UnrecognizedClient")
+	s.Command("slipway", "account", "create", id).MustFail("cannot be used again")
+}
+
+// launchInAnotherRegion makes a volume, a protected instance and an Auto Scaling group of one.
+func launchInAnotherRegion(t *testing.T, s *harness.Server) {
+	client := s.Query()
+	client.Region = "eu-west-1"
+	call := func(service, version, action, query string, out any) {
+		t.Helper()
+		params, err := url.ParseQuery(query)
+		harness.Check(t, err)
+		harness.Check(t, client.Query(t.Context(), service, version, action, params, out))
+	}
+	var found struct {
+		Subnet string `xml:"subnetSet>item>subnetId"`
+	}
+	call("ec2", awsclient.EC2Version, "DescribeSubnets", "", &found)
+	image := s.AWS("ssm", "get-parameter", "--region", client.Region, "--query", "Parameter.Value", "--output", "text",
+		"--name", "/aws/service/eks/optimized-ami/1.34/amazon-linux-2023/x86_64/standard/recommended/image_id")
+	call("ec2", awsclient.EC2Version, "CreateVolume", "AvailabilityZone=eu-west-1a&Size=1", nil)
+	call("ec2", awsclient.EC2Version, "RunInstances", "MinCount=1&MaxCount=1&InstanceType=t3.medium&DisableApiTermination=true&ImageId="+image+"&SubnetId="+found.Subnet, nil)
+	call("ec2", awsclient.EC2Version, "CreateLaunchTemplate", "LaunchTemplateName=t&LaunchTemplateData.InstanceType=t3.medium&LaunchTemplateData.ImageId="+image, nil)
+	call("autoscaling", awsclient.AutoScalingVersion, "CreateAutoScalingGroup",
+		"AutoScalingGroupName=g&LaunchTemplate.LaunchTemplateName=t&MinSize=1&MaxSize=1&VPCZoneIdentifier="+found.Subnet, nil)
+}
+
+func TestInterruptedAccountCreationDeletesTheAccount(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	creation := s.Command("slipway", "account", "create", "--cluster", "scratch").Background()
+	harness.Eventually(t, "the cluster to appear", func() error { return harness.Equal(len(s.Machines()) > 0, true) })
+	creation.Signal(os.Interrupt)
+	if result := creation.Wait(); result.Code != 130 || result.Stdout != "" || !strings.Contains(result.Stderr, "✓ Deleting account") {
+		t.Errorf("got %v", result.Err())
+	}
+	requireOnlyTheFirstAccount(t, s)
+}
+
+func accountsOf(t *testing.T, s *harness.Server) (accounts []operator.Account) {
+	t.Helper()
+	harness.Check(t, json.Unmarshal([]byte(s.Slipway("account", "list", "--json")), &accounts))
+	return accounts
+}
+
+func requireOnlyTheFirstAccount(t *testing.T, s *harness.Server) {
+	t.Helper()
+	harness.Eventually(t, "the other accounts to go", func() error { return harness.Equal(len(accountsOf(t, s)), 1) })
+	harness.Eventually(t, "their machines and folders to go", func() error {
+		folders, _ := filepath.Glob(filepath.Join(s.Home, ".config", "slipway", "*", "account-*"))
+		return harness.Equal(len(folders)+len(s.Machines()), 0)
+	})
+	if status := s.Status(); len(status.Clusters)+len(status.LoadBalancers) > 0 {
+		t.Errorf("the server still has %+v", status)
+	}
+}
