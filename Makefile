@@ -10,7 +10,7 @@ ALL_TAGS := slow,cgroup2,modules,faults
 
 # The steps of one target compete for the same cores and caches.
 .NOTPARALLEL:
-.PHONY: up build test test-all lint test-unit test-e2e test-slow test-postgres test-race test-cgroup2 test-modules test-faults faults bench host-tools test-tools
+.PHONY: up build dist test test-all lint test-unit test-e2e test-slow test-postgres test-race test-cgroup2 test-modules test-faults faults bench host-tools test-tools
 
 ## up: build Slipway and make a cluster. ARGS="demo --nodes 2" passes arguments on.
 up: host-tools build
@@ -18,6 +18,10 @@ up: host-tools build
 
 build:
 	go build -o bin/ ./cmd/slipway
+
+## dist: a release in dist/. ARCHS=amd64 and KUBERNETES=1.34 narrow it.
+dist: build
+	scripts/dist
 
 ## test: what CI runs.
 test: lint test-unit test-e2e
@@ -42,7 +46,8 @@ test-e2e: test-tools
 
 test-slow: test-tools
 	scripts/install-clients eksctl
-	@scripts/install-host-tools chromium
+	scripts/install-clients pytest
+	@scripts/install-host-tools chromium fish gcc dpkg-deb
 	$(E2E_TEST) -timeout 90m -tags slow ./...
 
 test-postgres: test-tools
