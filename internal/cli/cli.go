@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cli/privilege"
 	"github.com/slipway-k8s/slipway/internal/host/image/nodesync"
 	"github.com/slipway-k8s/slipway/internal/host/machine"
+	"github.com/slipway-k8s/slipway/internal/host/machine/guest"
 	"github.com/slipway-k8s/slipway/internal/host/network"
 	"github.com/slipway-k8s/slipway/internal/kube/ebs/controller"
 	"github.com/slipway-k8s/slipway/internal/kube/ebs/nodeplugin"
@@ -21,16 +22,11 @@ import (
 	"github.com/slipway-k8s/slipway/internal/kube/worker/imds"
 	"github.com/slipway-k8s/slipway/internal/kube/worker/netpolicy"
 	"github.com/slipway-k8s/slipway/internal/kube/worker/nodetoken"
-	"github.com/slipway-k8s/slipway/internal/kube/worker/pause"
 	"github.com/slipway-k8s/slipway/internal/kube/worker/podagent"
 )
 
 // Main runs a command line and returns the exit status.
 func Main(args []string) int {
-	// A machine's PID 1 has its own use for signals.
-	if len(args) == 2 && args[0] == "internal" && args[1] == "machine-init" {
-		return report(os.Stderr, machine.Init())
-	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
@@ -46,8 +42,8 @@ func runInternal(ctx context.Context, name string, args []string) error {
 	switch name {
 	case "tunnel":
 		return network.RunTunnel(ctx)
-	case "pause":
-		return pause.Run(ctx)
+	case guest.AwaitURLCommand:
+		return machine.AwaitURL(ctx, args)
 	case "sync-images":
 		return nodesync.Run(ctx)
 	case "node-token":

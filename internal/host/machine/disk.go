@@ -36,15 +36,15 @@ func (d *Driver) Programs(id string) ([]fleet.ProgramStatus, error) {
 	_, init, err := d.running(id)
 	if err == nil {
 		init.close()
-		return status.Programs, nil
-	}
-	if !errors.Is(err, ErrNotRunning) {
+	} else if !errors.Is(err, ErrNotRunning) {
 		return nil, err
 	}
-	for i := range status.Programs {
-		status.Programs[i].Running = false
+	var programs []fleet.ProgramStatus
+	for _, p := range status.Programs {
+		p.Running = p.Running && err == nil
+		programs = append(programs, fleet.ProgramStatus(p))
 	}
-	return status.Programs, nil
+	return programs, nil
 }
 
 // Log returns at most the last limit bytes of a program's output.

@@ -12,8 +12,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/slipway-k8s/slipway/internal/host/machine/guest"
 )
 
 var (
@@ -40,9 +38,6 @@ func NewDriver(dataDir, installation string) *Driver {
 	}
 	return &Driver{dir: filepath.Join(dataDir, "machines"), installation: installation}
 }
-
-// Init is the command `slipway internal machine-init`, a machine's PID 1.
-func Init() error { return guest.Main() }
 
 // List returns the machines that have a directory. Foreign entries are left out.
 func (d *Driver) List() ([]string, error) {

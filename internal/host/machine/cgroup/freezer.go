@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
+	"path"
 	"slices"
 	"strings"
 
@@ -31,7 +31,7 @@ func (g Group) freezer() (freezer, bool) {
 }
 
 func (f freezer) settled() bool {
-	return strings.Contains(strings.Join(words(filepath.Join(f.dir, f.report)), " "), f.done)
+	return strings.Contains(strings.Join(words(path.Join(f.dir, f.report)), " "), f.done)
 }
 
 // Freeze returns once every process of the group is suspended. On failure none is.

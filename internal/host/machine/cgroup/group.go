@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,7 +29,7 @@ func (g Group) Create() error {
 	defer parents.Unlock()
 	v2 := fsType(Root) == unix.CGROUP2_SUPER_MAGIC
 	for _, dir := range g {
-		for _, d := range []string{filepath.Dir(dir), dir} {
+		for _, d := range []string{path.Dir(dir), dir} {
 			if err := create(d, v2); err != nil {
 				return fmt.Errorf("making cgroup %s: %w", d, err)
 			}
@@ -40,7 +40,7 @@ func (g Group) Create() error {
 
 func create(dir string, v2 bool) error {
 	if v2 {
-		if err := delegate(filepath.Dir(dir)); err != nil {
+		if err := delegate(path.Dir(dir)); err != nil {
 			return err
 		}
 	}
@@ -52,7 +52,7 @@ func create(dir string, v2 bool) error {
 	}
 	// A v1 cpuset starts with no CPUs and no memory, and then admits no process.
 	for _, file := range []string{"cpuset.cpus", "cpuset.mems"} {
-		if err := write(dir, file, strings.Join(words(filepath.Join(dir, "..", file)), "")); err != nil {
+		if err := write(dir, file, strings.Join(words(path.Join(dir, "..", file)), "")); err != nil {
 			return err
 		}
 	}
@@ -62,9 +62,9 @@ func create(dir string, v2 bool) error {
 // delegate lets the children of a v2 cgroup use the controllers that Kubernetes knows. It is one
 // write, so that a cgroup with processes in it refuses them all instead of turning threaded.
 func delegate(dir string) error {
-	enabled := words(filepath.Join(dir, "cgroup.subtree_control"))
+	enabled := words(path.Join(dir, "cgroup.subtree_control"))
 	var enable []string
-	for _, c := range words(filepath.Join(dir, "cgroup.controllers")) {
+	for _, c := range words(path.Join(dir, "cgroup.controllers")) {
 		if (slices.Contains(neededV2, c) || c == "io" || c == "hugetlb") && !slices.Contains(enabled, c) {
 			enable = append(enable, "+"+c)
 		}
@@ -102,9 +102,9 @@ func (g Group) Remove(ctx context.Context) error {
 	parents.Lock()
 	defer parents.Unlock()
 	for _, dir := range g {
-		err := unix.Rmdir(filepath.Dir(dir))
+		err := unix.Rmdir(path.Dir(dir))
 		if err != nil && !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.EBUSY) {
-			return fmt.Errorf("removing cgroup %s: %w", filepath.Dir(dir), err)
+			return fmt.Errorf("removing cgroup %s: %w", path.Dir(dir), err)
 		}
 	}
 	return nil
@@ -131,7 +131,7 @@ func tree(dir string) []string {
 	dirs := []string{dir}
 	for _, e := range entries {
 		if e.IsDir() {
-			dirs = append(dirs, tree(filepath.Join(dir, e.Name()))...)
+			dirs = append(dirs, tree(path.Join(dir, e.Name()))...)
 		}
 	}
 	return dirs

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
+	"path"
 	"slices"
 	"strings"
 
@@ -61,7 +61,7 @@ func Detect() (Layout, error) {
 // server's cgroup where that carries limits, and leave it where it only says what to kill.
 func parseMembership(line string) (name string, options []string, below string) {
 	_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
-	list, path, _ := strings.Cut(rest, ":")
+	list, own, _ := strings.Cut(rest, ":")
 	if list == "" {
 		return "unified", nil, "/"
 	}
@@ -69,15 +69,19 @@ func parseMembership(line string) (name string, options []string, below string) 
 	if name, ok := strings.CutPrefix(options[0], "name="); ok {
 		return name, options, "/"
 	}
-	return options[0], options, path
+	return options[0], options, own
 }
 
 func mounted(name string, options []string, below string) (Hierarchy, bool) {
-	mount, err := filepath.EvalSymlinks(filepath.Join(Root, name))
-	if t := fsType(mount); err != nil || t != unix.CGROUP_SUPER_MAGIC && t != unix.CGROUP2_SUPER_MAGIC {
+	mount := path.Join(Root, name)
+	// Controllers that share a hierarchy are links to it.
+	if target, err := os.Readlink(mount); err == nil {
+		mount = path.Join(Root, strings.TrimPrefix(target, Root))
+	}
+	if t := fsType(mount); t != unix.CGROUP_SUPER_MAGIC && t != unix.CGROUP2_SUPER_MAGIC {
 		return Hierarchy{}, false
 	}
-	base := filepath.Join(mount, below)
+	base := path.Join(mount, below)
 	if _, err := os.Stat(base); err != nil {
 		base = mount // a container's mount starts at its own cgroup
 	}
@@ -102,7 +106,7 @@ func (l Layout) Check() error {
 	}
 	needed := neededV1
 	if l.V2() {
-		needed, have = neededV2, words(filepath.Join(Root, "cgroup.controllers"))
+		needed, have = neededV2, words(path.Join(Root, "cgroup.controllers"))
 	}
 	missing := slices.DeleteFunc(slices.Clone(needed), func(c string) bool { return slices.Contains(have, c) })
 	if len(missing) > 0 {
@@ -115,7 +119,7 @@ func (l Layout) Check() error {
 func (l Layout) Group(parent, name string) Group {
 	var g Group
 	for _, h := range l {
-		g = append(g, filepath.Join(h.Base, parent, name))
+		g = append(g, path.Join(h.Base, parent, name))
 	}
 	return g
 }
@@ -136,7 +140,7 @@ func words(path string) []string {
 
 // write sets an existing control file.
 func write(dir, file, value string) error {
-	f, err := os.OpenFile(filepath.Join(dir, file), os.O_WRONLY, 0)
+	f, err := os.OpenFile(path.Join(dir, file), os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
@@ -145,6 +149,6 @@ func write(dir, file, value string) error {
 }
 
 func has(dir, file string) bool {
-	_, err := os.Stat(filepath.Join(dir, file))
+	_, err := os.Stat(path.Join(dir, file))
 	return err == nil
 }

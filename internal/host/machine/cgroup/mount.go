@@ -3,7 +3,7 @@ package cgroup
 import (
 	"fmt"
 	"os"
-	"path/filepath"
+	"path"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -33,7 +33,7 @@ func mountV2() error {
 	if err := unix.Mount("cgroup2", Root, "cgroup2", mountFlags, ""); err != nil {
 		return fmt.Errorf("mounting %s: %w", Root, err)
 	}
-	leaf := filepath.Join(Root, "system")
+	leaf := path.Join(Root, "system")
 	if err := os.Mkdir(leaf, 0o755); err != nil {
 		return err
 	}
@@ -44,8 +44,8 @@ func mountV2() error {
 }
 
 func (h Hierarchy) mount() error {
-	name := filepath.Base(h.Mount)
-	dir := filepath.Join(Root, name)
+	name := path.Base(h.Mount)
+	dir := path.Join(Root, name)
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (h Hierarchy) mount() error {
 	// Controllers that share a hierarchy are each looked for under their own name.
 	for _, controller := range h.Options {
 		if controller != name && !strings.HasPrefix(controller, "name=") {
-			if err := os.Symlink(name, filepath.Join(Root, controller)); err != nil {
+			if err := os.Symlink(name, path.Join(Root, controller)); err != nil {
 				return err
 			}
 		}

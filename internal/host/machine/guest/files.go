@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
+	"path"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -69,7 +69,7 @@ func (f File) inPlace() bool {
 }
 
 func (f File) replace() error {
-	dir := filepath.Dir(f.Path)
+	dir := path.Dir(f.Path)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
+	"path"
 
 	"golang.org/x/sys/unix"
 )
@@ -93,7 +93,7 @@ func mask(target, value string) error {
 	if _, err := os.Stat(target); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	cover := File{Path: filepath.Join("/run/slipway/masks", target), Mode: 0o644, Content: []byte(value + "\n")}
+	cover := File{Path: path.Join("/run/slipway/masks", target), Mode: 0o644, Content: []byte(value + "\n")}
 	if err := cover.write(); err != nil {
 		return err
 	}

@@ -2,20 +2,12 @@ package guest
 
 import (
 	"bytes"
-	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
 
 const maxLastLine = 1024
-
-var (
-	// A Go program's reason for dying is followed by a stack dump, and a bad flag by the usage text.
-	crashLine   = regexp.MustCompile(`^(panic|fatal error): `)
-	trailerLine = regexp.MustCompile(`^(goroutine \d+ .*:$|[Uu]sage( of .*)?:)`)
-	// messageLine shows that such a trailer is over: an error, or a line of klog, zap or logrus.
-	messageLine = regexp.MustCompile(`^(Error: |[IWEF]\d{4} |\{"|time=)`)
-)
 
 // lastWords watches a program's output for the line that best says why it ended.
 type lastWords struct {
@@ -42,11 +34,11 @@ func (w *lastWords) endLine() {
 	w.partial = w.partial[:0]
 	switch {
 	case line == "":
-	case crashLine.MatchString(line):
+	case isCrash(line):
 		w.line, w.inTrailer = line, true
-	case trailerLine.MatchString(line) && w.line != "":
+	case startsTrailer(line) && w.line != "":
 		w.inTrailer = true
-	case !w.inTrailer || messageLine.MatchString(line):
+	case !w.inTrailer || isMessage(line):
 		w.line, w.inTrailer = line, false
 	}
 }
@@ -56,4 +48,31 @@ func (w *lastWords) diagnosis() string {
 	defer w.mu.Unlock()
 	w.endLine()
 	return strings.ToValidUTF8(strings.TrimSpace(w.line), "")
+}
+
+func isCrash(line string) bool { return hasAnyPrefix(line, "panic: ", "fatal error: ") }
+
+// startsTrailer finds the stack dump after a Go program's reason for dying, and the usage text after a bad flag.
+func startsTrailer(line string) bool {
+	if rest, ok := strings.CutPrefix(line, "goroutine "); ok {
+		return leadingNumber(rest) != "" && strings.HasSuffix(line, ":")
+	}
+	return hasAnyPrefix(line, "Usage:", "usage:") || hasAnyPrefix(line, "Usage of ", "usage of ") && strings.Contains(line, ":")
+}
+
+// isMessage shows that such a trailer is over: an error, or a line of klog, zap or logrus.
+func isMessage(line string) bool {
+	return hasAnyPrefix(line, "Error: ", `{"`, "time=") || hasAnyPrefix(line, "I", "W", "E", "F") && len(leadingNumber(line[1:])) == len("MMDD")
+}
+
+// leadingNumber returns the first of several words, if it is all digits.
+func leadingNumber(text string) string {
+	if word, _, more := strings.Cut(text, " "); more && strings.Trim(word, "0123456789") == "" {
+		return word
+	}
+	return ""
+}
+
+func hasAnyPrefix(line string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(line, prefix) })
 }

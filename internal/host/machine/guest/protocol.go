@@ -4,10 +4,12 @@
 // The host talks to it through two files on the machine's disk and two signals: SIGHUP says that
 // the spec changed, and SIGTERM asks for an orderly shutdown. A machine outlives an upgrade of
 // Slipway, so the host may be newer than PID 1: the files change only together with Version.
+//
+// PID 1 runs before most of the program is initialized, so this package and what it imports keep
+// to the few standard packages that internal/cli/early allows.
 package guest
 
 import (
-	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/host/machine/cgroup"
 )
 
@@ -20,6 +22,7 @@ const (
 	StatusPath = stateDir + "/status.json"
 
 	stateDir = "/var/lib/slipway"
+	logDir   = "/var/log/slipway"
 )
 
 // The parts of a machine's directory on the host.
@@ -73,13 +76,22 @@ type Program struct {
 
 // Status is the file in which PID 1 reports.
 type Status struct {
-	Digest   string                `json:"digest"`          // of the last spec that it acted on
-	Error    string                `json:"error,omitempty"` // why that spec is not in force
-	Programs []fleet.ProgramStatus `json:"programs"`
+	Digest   string          `json:"digest"`          // of the last spec that it acted on
+	Error    string          `json:"error,omitempty"` // why that spec is not in force
+	Programs []ProgramStatus `json:"programs"`
+}
+
+// ProgramStatus is fleet.ProgramStatus in the form that Version fixes.
+type ProgramStatus struct {
+	Name     string `json:"name"`
+	Running  bool   `json:"running"`
+	Exits    int    `json:"exits"`
+	LastExit string `json:"lastExit,omitempty"`
+	LastLine string `json:"lastLine,omitempty"`
 }
 
 // LogPaths returns the files that hold a program's output, oldest first.
 func LogPaths(program string) [2]string {
-	current := fleet.LogDir + "/" + program + ".log"
+	current := logDir + "/" + program + ".log"
 	return [2]string{current + ".1", current}
 }

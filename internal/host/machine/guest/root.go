@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/slipway-k8s/slipway/internal/fleet"
 )
 
 // ErrUnfitDisk reports a data directory in which machines cannot have their disks.
@@ -107,7 +105,7 @@ func mountVar(disk int) error {
 }
 
 func makeDirectories() error {
-	for _, dir := range []string{"/root", "/tmp", "/var/tmp", stateDir, fleet.LogDir} {
+	for _, dir := range []string{"/root", "/tmp", "/var/tmp", stateDir, logDir} {
 		if err := os.MkdirAll(dir, 0o755); err != nil {
 			return err
 		}

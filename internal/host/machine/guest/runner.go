@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/pinned"
 )
 
@@ -31,7 +30,7 @@ type runner struct {
 	program     Program
 	fingerprint [sha256.Size]byte
 	log         *logFile
-	status      fleet.ProgramStatus
+	status      ProgramStatus
 	stopping    chan struct{}
 	stopped     chan struct{}
 }
@@ -40,7 +39,7 @@ func newRunner(s *supervisor, p Program, fingerprint [sha256.Size]byte) *runner 
 	return &runner{
 		supervisor: s, program: p, fingerprint: fingerprint,
 		log:      &logFile{paths: LogPaths(p.Name), limit: logLimit},
-		status:   fleet.ProgramStatus{Name: p.Name},
+		status:   ProgramStatus{Name: p.Name},
 		stopping: make(chan struct{}), stopped: make(chan struct{}),
 	}
 }
@@ -59,7 +58,7 @@ func (r *runner) run() {
 	go func() { <-r.stopping; cancel() }()
 
 	var backoff time.Duration
-	for sleep(ctx, backoff) && awaitPrerequisites(ctx, r.program) {
+	for sleep(ctx, backoff) && r.awaitPrerequisites(ctx) {
 		began := time.Now()
 		exit, lastLine := r.runOnce()
 		r.supervisor.update(func() {

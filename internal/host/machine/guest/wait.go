@@ -2,62 +2,60 @@ package guest
 
 import (
 	"context"
-	"crypto/tls"
-	"io"
-	"net/http"
 	"os"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
-var probeClient = &http.Client{
-	Timeout:       2 * time.Second,
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	Transport: &http.Transport{
-		TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
-	},
-}
+// AwaitURLCommand is the internal command that ends with success once its argument answers 200.
+const AwaitURLCommand = "await-url"
+
+const longestPoll = 500 * time.Millisecond
 
 // awaitPrerequisites reports whether the program may start; if not, ctx has ended.
-func awaitPrerequisites(ctx context.Context, p Program) bool {
-	defer probeClient.CloseIdleConnections()
-	began := time.Now()
-	for !exists(p.WaitForPath) || !answers(ctx, p.WaitForURL) {
-		if !sleep(ctx, pollInterval(time.Since(began))) {
-			return false
-		}
+func (r *runner) awaitPrerequisites(ctx context.Context) bool {
+	if path := r.program.WaitForPath; path != "" {
+		Poll(ctx, func() bool {
+			_, err := os.Stat(path)
+			return err == nil
+		})
+	}
+	for url := r.program.WaitForURL; url != "" && ctx.Err() == nil && !r.awaitURL(ctx, url); {
+		sleep(ctx, longestPoll)
 	}
 	return ctx.Err() == nil
 }
 
-// pollInterval adds about a hundredth to a wait, so that a quick start stays quick and a stuck one is cheap.
-func pollInterval(waited time.Duration) time.Duration {
-	return min(max(waited/100, 3*time.Millisecond), 500*time.Millisecond)
-}
-
-func exists(path string) bool {
-	if path == "" {
-		return true
-	}
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-func answers(ctx context.Context, url string) bool {
-	if url == "" {
-		return true
-	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+// awaitURL leaves the asking to another process, as PID 1 has neither HTTP nor TLS.
+func (r *runner) awaitURL(ctx context.Context, url string) bool {
+	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 	if err != nil {
 		return false
 	}
-	resp, err := probeClient.Do(req)
+	defer null.Close() //nolint:errcheck // nothing is kept
+	pid, exited, err := r.supervisor.reaper.start([]string{Executable, "internal", AwaitURLCommand, url}, []string{"GOGC=400"}, null)
 	if err != nil {
 		return false
 	}
-	// Reading the answer lets the next probe skip the TLS handshake.
-	_, _ = io.Copy(io.Discard, resp.Body)
-	_ = resp.Body.Close()
-	return resp.StatusCode == http.StatusOK
+	select {
+	case status := <-exited:
+		return status == 0
+	case <-ctx.Done():
+		_ = unix.Kill(pid, unix.SIGKILL)
+		return false
+	}
+}
+
+// Poll reports whether done became true before ctx ended. It adds about a hundredth to the wait,
+// so that a quick start stays quick and a stuck one is cheap.
+func Poll(ctx context.Context, done func() bool) bool {
+	for began := time.Now(); !done(); {
+		if !sleep(ctx, min(max(time.Since(began)/100, 3*time.Millisecond), longestPoll)) {
+			return false
+		}
+	}
+	return true
 }
 
 // sleep reports whether the time passed before ctx ended.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/host/component"
 	"github.com/slipway-k8s/slipway/internal/host/machine"
+	"github.com/slipway-k8s/slipway/internal/host/machine/guest"
 	"github.com/slipway-k8s/slipway/internal/testenv"
 )
 
@@ -22,7 +23,9 @@ var cache *component.Cache
 func Main(m *testing.M) {
 	switch {
 	case slices.Equal(os.Args[1:], []string{"internal", "machine-init"}):
-		exit(machine.Init())
+		exit(guest.Main())
+	case len(os.Args) > 2 && os.Args[2] == guest.AwaitURLCommand:
+		exit(machine.AwaitURL(context.Background(), os.Args[3:]))
 	case len(os.Args) > 2 && os.Args[1] == workloadCommand:
 		exit(runWorkload(os.Args[2], os.Args[3:]))
 	}
