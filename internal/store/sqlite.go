@@ -11,19 +11,15 @@ import (
 	_ "modernc.org/sqlite" // the driver
 )
 
-const (
-	// A reader may begin another read while it holds one, so the pool only bounds idle connections.
-	idleReaders = 4
-	// Queries are fixed strings, so this is reached only if one is built from its input.
-	maxStatements = 512
-)
+// Queries are fixed strings, so this is reached only if one is built from its input.
+const maxStatements = 512
 
 // sqlite keeps its own connections so that each can keep its prepared statements:
 // parsing a query costs more than running it.
 type sqlite struct {
 	db      *sql.DB
 	writer  chan *sqliteConn // holds the one writing connection while it is free, or nil before its first use
-	readers chan *sqliteConn
+	readers readerPool
 }
 
 type sqliteConn struct {
@@ -48,25 +44,22 @@ func openSQLite(ctx context.Context, path string) (engine, error) {
 	if err := db.PingContext(ctx); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	s := &sqlite{db: db, writer: make(chan *sqliteConn, 1), readers: make(chan *sqliteConn, idleReaders)}
+	s := &sqlite{db: db, writer: make(chan *sqliteConn, 1)}
 	s.writer <- nil
 	return s, nil
 }
 
 func (s *sqlite) begin(ctx context.Context, write bool) (session, error) {
-	tx, statement := &sqliteTx{pool: s.readers}, "BEGIN"
+	tx, statement := &sqliteTx{engine: s, write: write}, "BEGIN"
 	if write {
-		tx.pool, tx.write, statement = s.writer, true, "BEGIN IMMEDIATE"
+		statement = "BEGIN IMMEDIATE"
 		select {
 		case tx.sqliteConn = <-s.writer:
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
 	} else {
-		select {
-		case tx.sqliteConn = <-s.readers:
-		default:
-		}
+		tx.sqliteConn = s.readers.take()
 	}
 	var err error
 	if tx.sqliteConn == nil {
@@ -87,6 +80,7 @@ func (s *sqlite) connect(ctx context.Context, write bool) (*sqliteConn, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.db.SetMaxIdleConns(0) // the migrations are over, so a connection that is given back is not wanted
 	pragma := "PRAGMA query_only = ON"
 	if write {
 		pragma = "PRAGMA query_only = OFF"
@@ -112,10 +106,9 @@ func (s *sqlite) migrate(ctx context.Context, schema Schema) error {
 }
 
 func (s *sqlite) close() error {
-	for _, pool := range []chan *sqliteConn{s.writer, s.readers} {
-		for len(pool) > 0 {
-			(<-pool).close()
-		}
+	s.readers.closeAll()
+	for len(s.writer) > 0 {
+		(<-s.writer).close()
 	}
 	s.writer <- nil // a late writer then fails to connect instead of waiting forever
 	return s.db.Close()
@@ -172,9 +165,9 @@ func (c *sqliteConn) QueryContext(ctx context.Context, query string, args ...any
 
 type sqliteTx struct {
 	*sqliteConn
-	pool  chan *sqliteConn
-	write bool
-	ended bool
+	engine *sqlite
+	write  bool
+	ended  bool
 }
 
 func (tx *sqliteTx) Commit() error {
@@ -199,13 +192,17 @@ func (tx *sqliteTx) release(reusable bool) {
 	conn := tx.sqliteConn
 	if !reusable {
 		conn.close()
-		if conn = nil; !tx.write {
-			return
+		conn = nil
+	}
+	if !tx.write {
+		if conn != nil {
+			tx.engine.readers.give(conn)
 		}
+		return
 	}
 	select {
-	case tx.pool <- conn:
-	default:
+	case tx.engine.writer <- conn:
+	default: // the database has been closed
 		conn.close()
 	}
 }

@@ -26,6 +26,7 @@ var (
 type DB struct {
 	engine engine
 	topics topics
+	memory memory
 }
 
 // engine hides the differences between SQLite and PostgreSQL.

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"database/sql"
 	"fmt"
 	"reflect"
 	"slices"
@@ -85,7 +84,7 @@ func (t *Table[T]) One(tx *Tx, clauses string, args ...any) (T, error) {
 func (t *Table[T]) All(tx *Tx, clauses string, args ...any) ([]T, error) {
 	var all []T
 	targets := make([]any, len(t.fields))
-	err := tx.each(t.selects+clauses, args, func(rows *sql.Rows) error {
+	err := tx.each(t.selects+clauses, args, func(rows scanner) error {
 		var row T
 		v := reflect.ValueOf(&row).Elem()
 		for i, path := range t.fields {
@@ -101,6 +100,16 @@ func (t *Table[T]) All(tx *Tx, clauses string, args ...any) ([]T, error) {
 // Count returns the number of rows that a WHERE clause selects.
 func (t *Table[T]) Count(tx *Tx, where string, args ...any) (int, error) {
 	return Value[int](tx, "SELECT COUNT(*) FROM "+t.name+" "+where, args...)
+}
+
+// SurelyFewerThan reports whether the table is known to have fewer than n rows, without counting them.
+// Only SQLite can tell, by the numbers that it gives rows.
+func (t *Table[T]) SurelyFewerThan(tx *Tx, n int) (bool, error) {
+	if tx.db.Shared() {
+		return false, nil
+	}
+	highest, err := Value[int](tx, "SELECT MAX(rowid) FROM "+t.name)
+	return highest < n, err
 }
 
 // DeleteAll removes the rows that a WHERE clause selects.

@@ -64,8 +64,12 @@ func (db *DB) attempt(ctx context.Context, write bool, fn func(*Tx) error) error
 	if err != nil {
 		return fmt.Errorf("beginning a transaction: %w", err)
 	}
-	defer s.Rollback() //nolint:errcheck // does nothing after a commit, and otherwise fn's error matters more
-	tx := &Tx{ctx: ctx, db: db, session: s, writes: write}
+	return db.complete(&Tx{ctx: ctx, db: db, session: s, writes: write}, fn)
+}
+
+// complete runs fn in a transaction that has begun, and ends it.
+func (db *DB) complete(tx *Tx, fn func(*Tx) error) error {
+	defer tx.session.Rollback() //nolint:errcheck // does nothing after a commit, and otherwise fn's error matters more
 	if err := fn(tx); err != nil {
 		return err
 	}
@@ -79,11 +83,18 @@ func (db *DB) attempt(ctx context.Context, write bool, fn func(*Tx) error) error
 			return fmt.Errorf("notifying other servers: %w", err)
 		}
 	}
-	if err := s.Commit(); err != nil {
+	if err := tx.commit(); err != nil {
 		return fmt.Errorf("committing: %w", err)
 	}
 	db.topics.publish(tx.notices)
 	return nil
+}
+
+func (tx *Tx) commit() error {
+	if tx.writes {
+		return tx.db.memory.forgetDuring(tx.session.Commit)
+	}
+	return tx.session.Commit()
 }
 
 // Context is the context that the transaction was begun with.
@@ -171,20 +182,35 @@ func (tx *Tx) exec(query string, args []any) (sql.Result, error) {
 	return result, nil
 }
 
+// scanner is the current row of a query. Its targets are all of the type field.
+type scanner interface{ Scan(targets ...any) error }
+
 // each calls scan for every row of a query.
-func (tx *Tx) each(query string, args []any, scan func(*sql.Rows) error) error {
+func (tx *Tx) each(query string, args []any, scan func(scanner) error) error {
 	values, err := encodeAll(args)
 	if err != nil {
 		return err
 	}
-	rows, err := tx.session.QueryContext(tx.ctx, query, values...)
+	if r, recalls := tx.session.(*recollection); recalls {
+		err = r.each(tx.ctx, query, values, scan)
+	} else {
+		err = eachRow(tx.ctx, tx.session, query, values, func(rows *sql.Rows) error { return scan(rows) })
+	}
 	if err != nil {
 		return fmt.Errorf("%.60s: %w", query, err)
+	}
+	return nil
+}
+
+func eachRow(ctx context.Context, s session, query string, values []any, scan func(*sql.Rows) error) error {
+	rows, err := s.QueryContext(ctx, query, values...)
+	if err != nil {
+		return err
 	}
 	defer rows.Close() //nolint:errcheck // rows.Err reports it
 	for rows.Next() {
 		if err := scan(rows); err != nil {
-			return fmt.Errorf("%.60s: %w", query, err)
+			return err
 		}
 	}
 	return rows.Err()
@@ -193,7 +219,7 @@ func (tx *Tx) each(query string, args []any, scan func(*sql.Rows) error) error {
 // Values returns the only column of a query.
 func Values[V any](tx *Tx, query string, args ...any) ([]V, error) {
 	var values []V
-	err := tx.each(query, args, func(rows *sql.Rows) error {
+	err := tx.each(query, args, func(rows scanner) error {
 		var v V
 		err := rows.Scan(scannerFor(&v))
 		values = append(values, v)

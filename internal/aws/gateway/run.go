@@ -23,7 +23,7 @@ const (
 func (x *exchange) run(in any) (out any, err error) {
 	transact := x.config.DB.Write
 	if x.operation.ReadOnly {
-		transact = x.config.DB.Read
+		transact = x.config.DB.Recall
 	}
 	err = transact(x.http.Context(), func(tx *store.Tx) error {
 		c, err := x.begin(tx)
