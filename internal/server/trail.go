@@ -14,6 +14,7 @@ func (s *server) wireTrail() error {
 		s.apis, s.loops, config.Buckets = append(s.apis, buckets.API()), append(s.loops, buckets.Run), buckets
 		s.templates = buckets
 	}
+	s.journal.Audience = cloudtrail.Audience(s.events.HasRules)
 	trails := cloudtrail.New(config)
 	s.apis, s.loops = append(s.apis, trails.API()), append(s.loops, trails.Run)
 	return nil

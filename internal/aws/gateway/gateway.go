@@ -11,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/uuid"
 	"golang.org/x/time/rate"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
@@ -120,7 +119,7 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{Gateway: g, http: r, protocol: wire.Guess(r)}
 	defer x.observe(time.Now())
 	source, _ := netip.ParseAddrPort(r.RemoteAddr)
-	x.record = journal.Record{RequestID: uuid.NewString(), Time: g.config.Now(), Source: source.Addr().Unmap(), UserAgent: r.UserAgent()}
+	x.record = journal.Record{RequestID: journal.NewRequestID(), Time: g.config.Now(), Source: source.Addr().Unmap(), UserAgent: r.UserAgent()}
 
 	if target := x.forwarded(); target != nil {
 		x.forward(w, target)

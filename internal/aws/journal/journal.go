@@ -37,6 +37,9 @@ type Journal struct {
 	log  *slog.Logger
 	wake chan struct{}
 
+	// Audience, if it is set before Run, says whether anything could want a queued event. Others skip the outbox.
+	Audience func(*store.Tx, Kind) (bool, error)
+
 	flushing sync.Mutex
 	mu       sync.Mutex
 	queued   []Record
@@ -113,8 +116,9 @@ func (j *Journal) Flush(ctx context.Context) error {
 		return nil
 	}
 	err := j.db.Write(ctx, func(tx *store.Tx) error {
+		wanted := j.wantedIn(tx)
 		for _, r := range batch {
-			if err := Append(tx, r); err != nil {
+			if err := appendFor(tx, r, wanted); err != nil {
 				return err
 			}
 		}

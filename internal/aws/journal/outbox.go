@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
@@ -12,6 +13,32 @@ const Appended store.Topic = "journal"
 
 // ConsumeBatch is the most events that one Consume takes, which bounds how long it keeps others from writing.
 const ConsumeBatch = 200
+
+// wantedIn asks the Audience, and remembers its answers for the rest of the transaction.
+func (j *Journal) wantedIn(tx *store.Tx) func(*Record) (bool, error) {
+	known := map[Kind]bool{}
+	return func(r *Record) (wanted bool, err error) {
+		if j.Audience == nil {
+			return true, nil
+		}
+		wanted, asked := known[r.Kind()]
+		if !asked {
+			wanted, err = j.Audience(tx, r.Kind())
+			known[r.Kind()] = wanted
+		}
+		return wanted, err
+	}
+}
+
+// Kind is what decides whether anything could want an event.
+type Kind struct {
+	Scope              api.Scope
+	Service, Operation string
+	ReadOnly           bool
+}
+
+// Kind returns the kind of a management event.
+func (r *Record) Kind() Kind { return Kind{r.Scope, r.Service, r.Operation, r.ReadOnly} }
 
 // Consume hands the oldest management events that nobody has taken to take, and returns how many it found.
 // They leave the outbox in take's transaction, so each is taken once, however late it was committed and

@@ -56,6 +56,9 @@ type Record struct {
 	resent bool // after a commit that failed, or only went unanswered
 }
 
+// NewRequestID makes ids that sort by time, so that a batch of records touches few pages of their index.
+func NewRequestID() string { return uuid.Must(uuid.NewV7()).String() }
+
 // SetCaller fills in who made the call.
 func (r *Record) SetCaller(p api.Principal) {
 	r.CallerKind, r.CallerARN, r.CallerID, r.CallerAccount, r.AccessKeyID = p.Kind, p.ARN, p.UserID, p.Account, p.AccessKeyID
@@ -66,6 +69,11 @@ var records = store.NewTable[Record]("journal", "request_id")
 
 // Append records a call in the transaction that carries it out.
 func Append(tx *store.Tx, r Record) error {
+	return appendFor(tx, r, func(*Record) (bool, error) { return true, nil })
+}
+
+// appendFor leaves an event out of the outbox if nobody would take it.
+func appendFor(tx *store.Tx, r Record, wanted func(*Record) (bool, error)) error {
 	if !r.kept() {
 		return nil
 	}
@@ -85,6 +93,9 @@ func Append(tx *store.Tx, r Record) error {
 		*text = strings.ToValidUTF8(strings.ReplaceAll((*text)[:min(len(*text), maxText)], "\x00", ""), "?")
 	}
 	if err := records.Insert(tx, r); err != nil || r.EventID == "" {
+		return err
+	}
+	if wanted, err := wanted(&r); err != nil || !wanted {
 		return err
 	}
 	tx.Notify(Appended, "")

@@ -58,11 +58,24 @@ func (s *Service) take(tx *store.Tx, records []journal.Record) error {
 		if err := enqueue(tx, candidates, r, event); err != nil {
 			return err
 		}
-		// EventBridge treats every call to STS that makes credentials as a write.
-		read := r.ReadOnly && (r.Service != "sts" || r.Operation == "GetCallerIdentity")
-		offers = append(offers, api.Event{Scope: r.Scope, Source: "aws." + r.Service, DetailType: "AWS API Call via CloudTrail", Time: r.Time, Detail: event, ReadOnly: read})
+		offers = append(offers, api.Event{Scope: r.Scope, Source: "aws." + r.Service, DetailType: "AWS API Call via CloudTrail", Time: r.Time, Detail: event, ReadOnly: countsAsRead(r.Kind())})
 	}
 	return s.config.Events.Publish(tx, offers...)
+}
+
+// countsAsRead is by EventBridge's reckoning, in which every call to STS that makes credentials is a write.
+func countsAsRead(k journal.Kind) bool {
+	return k.ReadOnly && (k.Service != "sts" || k.Operation == "GetCallerIdentity")
+}
+
+// Audience is the journal's: an event is of use to any trail of its account, and to EventBridge if it has a rule for it.
+func Audience(hasRules func(tx *store.Tx, scope api.Scope, readOnly bool) (bool, error)) func(*store.Tx, journal.Kind) (bool, error) {
+	return func(tx *store.Tx, k journal.Kind) (bool, error) {
+		if n, err := trails.Count(tx, "WHERE account = $1", k.Scope.Account); err != nil || n > 0 {
+			return true, err
+		}
+		return hasRules(tx, k.Scope, countsAsRead(k))
+	}
 }
 
 func enqueue(tx *store.Tx, candidates []trail, r journal.Record, event []byte) error {

@@ -20,6 +20,7 @@ import (
 
 func TestEventsNameTheSessionAndHoldNoSecret(t *testing.T) {
 	f, ctx := start(t, clock.Fast), t.Context()
+	f.hasRules.Store(true)
 	f.createUser("keyed")
 	key := must(f.users.CreateAccessKey(ctx, &iamsdk.CreateAccessKeyInput{UserName: new("keyed")})).AccessKey
 	role := f.Role(t, "auditor", iamtest.Trusting("AWS", iamtest.Account))
@@ -58,6 +59,25 @@ func TestEventsNameTheSessionAndHoldNoSecret(t *testing.T) {
 		e, ok := f.offered.Load(event)
 		return ok && e.(api.Event).Source == "aws.iam" && e.(api.Event).DetailType == "AWS API Call via CloudTrail"
 	})
+}
+
+func TestAReadThatNothingWantsIsRecordedButNotPassedOn(t *testing.T) {
+	f, ctx := start(t, clock.Fast), t.Context()
+	must(f.users.ListRoles(ctx, nil))
+	unwanted := f.lookup(types.LookupAttributeKeyEventName, "ListRoles")
+	f.hasRules.Store(true)
+	must(f.users.ListUsers(ctx, nil))
+	wanted := f.lookup(types.LookupAttributeKeyEventName, "ListUsers")
+	if len(unwanted) != 1 || len(wanted) != 1 {
+		t.Fatalf("two calls left %d and %d events", len(unwanted), len(wanted))
+	}
+	f.await("the later read to be offered", func() bool {
+		_, ok := f.offered.Load(*wanted[0].CloudTrailEvent)
+		return ok
+	})
+	if _, ok := f.offered.Load(*unwanted[0].CloudTrailEvent); ok {
+		t.Error("the read from before there were rules was offered too")
+	}
 }
 
 func TestLookupFiltersAndPages(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -38,11 +39,12 @@ func errorOf[T any](_ T, err error) error { return err }
 // fixture is CloudTrail, S3 and IAM in us-east-1, with their root user. Two services run on its database, as two servers would.
 type fixture struct {
 	*iamtest.Server
-	t       *testing.T
-	trails  *sdk.Client
-	buckets *s3sdk.Client
-	users   *iamsdk.Client
-	offered sync.Map // of api.Event, by its detail
+	t        *testing.T
+	trails   *sdk.Client
+	buckets  *s3sdk.Client
+	users    *iamsdk.Client
+	offered  sync.Map // of api.Event, by its detail
+	hasRules atomic.Bool
 }
 
 func start(t *testing.T, timing clock.Timing) *fixture {
@@ -51,6 +53,7 @@ func start(t *testing.T, timing clock.Timing) *fixture {
 	f.Calls.Now = f.Clock.Now
 	buckets := s3.New(s3.Config{DB: f.DB, Now: f.Clock.Now, Log: f.Log, IAM: f.IAM})
 	config := cloudtrail.Config{DB: f.DB, Clock: f.Clock, Log: f.Log, Calls: f.Calls, Journal: f.Journal, Buckets: buckets, Events: f}
+	f.Journal.Audience = cloudtrail.Audience(func(*store.Tx, api.Scope, bool) (bool, error) { return f.hasRules.Load(), nil })
 	f.Serve(t, buckets.API(), cloudtrail.New(config).API())
 	gatewaytest.Go(t, cloudtrail.New(config).Run)
 	gatewaytest.Go(t, cloudtrail.New(config).Run)

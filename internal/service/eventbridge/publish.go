@@ -3,6 +3,7 @@ package eventbridge
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -38,6 +39,14 @@ func (s *Service) Publish(tx *store.Tx, events ...api.Event) error {
 	}
 	return nil
 }
+
+// HasRules reports whether any rule would be tried on a service's event in a scope.
+func (s *Service) HasRules(tx *store.Tx, scope api.Scope, readOnly bool) (bool, error) {
+	active, err := s.newIntake(tx).rulesOf(busKey{scope, defaultBus})
+	return slices.ContainsFunc(active, func(r rule) bool { return r.sees(readOnly) }), err
+}
+
+func (r rule) sees(readOnly bool) bool { return !readOnly || r.State == enabledWithReads }
 
 // intake takes the events of one call, and reads what they have in common once.
 type intake struct {
@@ -98,7 +107,7 @@ func (in *intake) rulesOf(bus busKey) (active []rule, err error) {
 func (in *intake) match(candidates []rule, body string, readOnly bool) (matched []rule, err error) {
 	event := sync.OnceValues(func() (pattern.Event, error) { return pattern.ParseEvent(body) })
 	for _, r := range candidates {
-		if readOnly && r.State != enabledWithReads {
+		if !r.sees(readOnly) {
 			continue
 		}
 		e, err := event()
