@@ -19,6 +19,9 @@ const (
 	Lost       Phase = "lost"   // its host is lost; if that returns, it reports again
 )
 
+// NoCapacity begins the Problem of a machine that a limit of its host keeps from booting.
+const NoCapacity = "the host has no room for another machine"
+
 // Status is a host's latest report on a machine.
 type Status struct {
 	MachineID  string `db:"machine_id"`

@@ -15,7 +15,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/host/agent"
-	"github.com/slipway-k8s/slipway/internal/host/machine"
+	"github.com/slipway-k8s/slipway/internal/host/machine/capacity"
 	"github.com/slipway-k8s/slipway/internal/kube/worker"
 	"github.com/slipway-k8s/slipway/internal/reconcile"
 	"github.com/slipway-k8s/slipway/internal/store"
@@ -70,7 +70,7 @@ func (c Config) describeHost(ctx context.Context) (h fleet.Host, err error) {
 	}
 	own, err1 := os.Hostname()
 	size, err2 := worker.MeasureHost()
-	free, err3 := machine.FreeMemory()
+	free, err3 := capacity.FreeMemory()
 	h.Name = cmp.Or(c.HostName, own)
 	h.Capacity = fleet.Capacity{MilliCPU: size.MilliCPU, MemoryMiB: size.MemoryMiB, FreeMiB: free >> 20}
 	return h, errors.Join(err1, err2, err3)

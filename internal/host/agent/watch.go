@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
-	"github.com/slipway-k8s/slipway/internal/host/machine"
+	"github.com/slipway-k8s/slipway/internal/host/machine/capacity"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
@@ -105,7 +105,7 @@ func (w *watcher) look(ctx context.Context) error {
 
 // answer keeps this host's own row true.
 func (w *watcher) answer(ctx context.Context, self fleet.Host) error {
-	free, err := machine.FreeMemory()
+	free, err := capacity.FreeMemory()
 	free >>= 20
 	if drift := max(free-self.FreeMiB, self.FreeMiB-free); err != nil || self.State == fleet.HostLive && drift < freeSlackMiB {
 		return err

@@ -4,6 +4,8 @@ package doctor
 import (
 	"fmt"
 	"slices"
+
+	"github.com/slipway-k8s/slipway/internal/host/machine/capacity"
 )
 
 // Options says where Slipway will keep its files. Neither directory has to exist yet.
@@ -27,13 +29,9 @@ func Check(opts Options) []Finding {
 		[]Finding{checkPrivilege()},
 		essentials(opts),
 		kernelFeatures(opts),
-		[]Finding{
-			checkEgress(),
-			checkInotify(),
-			checkMemory(),
-			checkDisk("disk for data", opts.DataDir),
-			checkDisk("disk for the cache", opts.CacheDir),
-		},
+		[]Finding{checkEgress(), checkWatches()},
+		checkCapacity(capacity.Measure),
+		[]Finding{checkDisk("disk for data", opts.DataDir), checkDisk("disk for the cache", opts.CacheDir)},
 	)
 }
 

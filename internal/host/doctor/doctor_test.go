@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/slipway-k8s/slipway/internal/host/machine/capacity"
 	"github.com/slipway-k8s/slipway/internal/host/machine/cgroup"
 	"github.com/slipway-k8s/slipway/internal/testenv"
 )
@@ -92,5 +93,19 @@ func TestKernelAndCapabilities(t *testing.T) {
 	const dockerDefault = 0xa80425fb
 	if got, want := fmt.Sprint(checkCapabilities(dockerDefault)), "machines need CAP_SYS_ADMIN and CAP_NET_ADMIN, which root lacks here"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestEachLimitThatRefusesAMachineHasItsFix(t *testing.T) {
+	for fix, free := range map[string]capacity.Free{
+		"more memory":                          {Memory: 100 << 20, PIDs: 1 << 20, Inotify: 1024},
+		"sysctl kernel.pid_max":                {Memory: 1 << 40, PIDs: 7, Inotify: 1024},
+		"sysctl fs.inotify.max_user_instances": {Memory: 1 << 40, PIDs: 1 << 20, Inotify: 3},
+	} {
+		findings := checkCapacity(func(int) (capacity.Free, error) { return free, nil })
+		failed := slices.DeleteFunc(findings, func(f Finding) bool { return f.OK })
+		if len(failed) != 1 || !strings.Contains(failed[0].Fix, fix) {
+			t.Errorf("%+v: got %+v, want one finding with the fix %q", free, failed, fix)
+		}
 	}
 }

@@ -7,15 +7,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/slipway-k8s/slipway/internal/host/machine"
+	"github.com/slipway-k8s/slipway/internal/host/machine/capacity"
 )
 
 // What a cluster with two nodes needs, with some room for workloads.
 const (
-	wantedMemory           = 1536 << 20
-	wantedDisk             = 2 << 30
-	wantedInotifyInstances = 64
-	wantedInotifyWatches   = 8192
+	wantedMachines       = 4
+	wantedDisk           = 2 << 30
+	wantedInotifyWatches = 8192
 )
 
 const otherDataDir = "choose a --data-dir on ext4, XFS, Btrfs or tmpfs"
@@ -48,31 +47,32 @@ func checkDisk(name, dir string) Finding {
 	return judge(name, err, "free some space there, or choose another directory")
 }
 
-func checkMemory() Finding {
-	free, err := machine.FreeMemory()
-	if err == nil && free < wantedMemory {
-		err = fmt.Errorf("%d MiB of memory is free, and a cluster with two nodes needs about %d MiB", free>>20, wantedMemory>>20)
+// checkCapacity gives the fix for whatever limit a machine's boot is refused by.
+func checkCapacity(measure func(machines int) (capacity.Free, error)) []Finding {
+	free, err := measure(wantedMachines)
+	if err != nil {
+		return []Finding{judge("capacity", err, "mount /proc")}
 	}
-	return judge("memory", err, "stop other programs, or give this host more memory")
+	var findings []Finding
+	for _, check := range []struct {
+		name  string
+		lacks func(int) *capacity.Shortage
+	}{{"inotify", free.LacksInotify}, {"PIDs", free.LacksPIDs}, {"memory", free.LacksMemory}} {
+		finding := Finding{Name: check.name, OK: true}
+		if short := check.lacks(wantedMachines); short != nil {
+			finding = Finding{Name: check.name, Problem: short.Problem, Fix: short.Fix}
+		}
+		findings = append(findings, finding)
+	}
+	return findings
 }
 
-func checkInotify() Finding {
-	for _, limit := range []struct {
-		name            string
-		wanted, advised int64
-	}{
-		{"max_user_instances", wantedInotifyInstances, 1024},
-		{"max_user_watches", wantedInotifyWatches, 524288},
-	} {
-		have, err := readNumber("/proc/sys/fs/inotify/" + limit.name)
-		if err == nil && have < limit.wanted {
-			err = fmt.Errorf("fs.inotify.%s is %d, and a cluster needs %d", limit.name, have, limit.wanted)
-		}
-		if err != nil {
-			return judge("inotify", err, fmt.Sprintf("run `sudo sysctl fs.inotify.%s=%d`", limit.name, limit.advised))
-		}
+func checkWatches() Finding {
+	have, err := readNumber("/proc/sys/fs/inotify/max_user_watches")
+	if err == nil && have < wantedInotifyWatches {
+		err = fmt.Errorf("fs.inotify.max_user_watches is %d, and a cluster needs %d", have, wantedInotifyWatches)
 	}
-	return judge("inotify", nil, "")
+	return judge("inotify watches", err, "run `sudo sysctl fs.inotify.max_user_watches=524288`")
 }
 
 func statfs(dir string) (fs unix.Statfs_t, err error) {

@@ -54,7 +54,7 @@ func (d *Driver) Boot(ctx context.Context, id string, boot Boot) (*Instance, err
 	if err := dir.halt(ctx, 0); err != nil {
 		return nil, err
 	}
-	if err := checkCapacity(); err != nil {
+	if err := d.gate.Admit(ctx); err != nil {
 		return nil, err
 	}
 	if err := errors.Join(dir.makeDisk(), dir.clearStatus(), dir.writeSpec(spec)); err != nil {

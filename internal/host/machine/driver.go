@@ -12,6 +12,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/slipway-k8s/slipway/internal/host/machine/capacity"
 )
 
 var (
@@ -29,6 +31,7 @@ const AnyInstallation = ""
 type Driver struct {
 	dir          string
 	installation string
+	gate         *capacity.Gate
 }
 
 // NewDriver returns the driver for a data directory. It touches nothing.
@@ -36,7 +39,7 @@ func NewDriver(dataDir, installation string) *Driver {
 	if abs, err := filepath.Abs(dataDir); err == nil {
 		dataDir = abs
 	}
-	return &Driver{dir: filepath.Join(dataDir, "machines"), installation: installation}
+	return &Driver{dir: filepath.Join(dataDir, "machines"), installation: installation, gate: capacity.NewGate(capacity.Measure)}
 }
 
 // List returns the machines that have a directory. Foreign entries are left out.

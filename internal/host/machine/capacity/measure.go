@@ -1,4 +1,4 @@
-package machine
+package capacity
 
 import (
 	"errors"
@@ -8,40 +8,31 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/slipway-k8s/slipway/internal/host/machine/cgroup"
 )
 
-// What a machine takes before it runs any workload, with a little to spare.
-const (
-	neededMemory  = 400 << 20
-	neededPIDs    = 256
-	neededInotify = 12
-)
-
-// capacity is what the host has free.
-type capacity struct {
-	memory, pids, inotify int64
-}
-
-// checkCapacity says which of memory, PIDs and inotify instances is too short for one more machine.
-func checkCapacity() error {
+// Measure returns what the host has free, under the limits of the kernel and of the cgroups that machines go below.
+// It counts inotify instances only as far as that many machines need.
+func Measure(machines int) (Free, error) {
 	memory, memoryErr := FreeMemory()
 	pids, pidsErr := freePIDs()
 	if err := errors.Join(memoryErr, pidsErr); err != nil {
-		return fmt.Errorf("measuring what the host has free: %w", err)
+		return Free{}, fmt.Errorf("measuring what the host has free: %w", err)
 	}
-	return capacity{memory, pids, freeInotify(neededInotify)}.check()
+	free := Free{Memory: memory, PIDs: pids, Inotify: freeInotify(int64(machines) * perMachine.Inotify)}
+	layout, _ := cgroup.Detect() // a host without cgroups is refused for that
+	return free.within(layout), nil
 }
 
-func (free capacity) check() error {
-	switch {
-	case free.memory < neededMemory:
-		return fmt.Errorf("the host has %d MiB of memory free, and a machine needs %d MiB", free.memory>>20, neededMemory>>20)
-	case free.pids < neededPIDs:
-		return fmt.Errorf("the host has %d PIDs free, and a machine needs %d; raise kernel.pid_max and kernel.threads-max", free.pids, neededPIDs)
-	case free.inotify < neededInotify:
-		return fmt.Errorf("the host has %d inotify instances free, and a machine needs %d; raise fs.inotify.max_user_instances", free.inotify, neededInotify)
+func (f Free) within(layout cgroup.Layout) Free {
+	if room, limit := layout.MemoryRoom(); limit != "" && room < f.Memory {
+		f.Memory, f.memoryLimit = room, limit
 	}
-	return nil
+	if room, limit := layout.PIDRoom(); limit != "" && room < f.PIDs {
+		f.PIDs, f.pidLimit = room, limit
+	}
+	return f
 }
 
 // FreeMemory returns the bytes that new programs can have without swapping.
