@@ -35,6 +35,22 @@ func (q Quota) Check(tx *store.Tx, total int, exceeded Code) error {
 	return exceeded.Errorf("Cannot exceed the quota of %d: %s.", limit, q.Description)
 }
 
+// CheckRoom refuses one more row among those that a WHERE clause selects. It counts them only if the table is large enough to matter.
+func CheckRoom[T any](tx *store.Tx, q Quota, exceeded Code, table *store.Table[T], where string, args ...any) error {
+	limit, err := q.Limit(tx)
+	if err != nil {
+		return err
+	}
+	if small, err := table.SurelyFewerThan(tx, limit); err != nil || small {
+		return err
+	}
+	n, err := table.Count(tx, where, args...)
+	if err != nil {
+		return err
+	}
+	return q.Check(tx, n+1, exceeded)
+}
+
 // Set changes an adjustable quota.
 func (q Quota) Set(tx *store.Tx, value int) error {
 	if !q.Adjustable {

@@ -198,7 +198,8 @@ type describeACLsOutput struct {
 func describeNetworkACLs(c *api.Call, in describeACLsInput) (out describeACLsOutput, err error) {
 	out.NetworkACLs, out.NextToken, err = listing[aclView]{
 		action: "DescribeNetworkAcls", ids: in.NetworkACLIDs, missing: aclKind.missing,
-		load: func(c *api.Call) ([]aclView, error) { return deepViewsOf(c, acls, showACL) },
+		loadPart: func(c *api.Call, p part) ([]aclView, error) { return deepViewsIn(c, acls, p, showACL) },
+		columns:  map[string]string{"vpc-id": "vpc_id"},
 	}.page(c, in.query)
 	return out, err
 }

@@ -17,7 +17,7 @@ type endpointRoute struct {
 var endpointRoutes = store.NewTable[endpointRoute]("ec2_endpoint_routes", "route_table_id")
 
 func (e vpcEndpoint) interfaces(tx *store.Tx) ([]Interface, error) {
-	all, err := interfaces.All(tx, "WHERE scope = $1 AND vpc_id = $2 AND type = $3 ORDER BY subnet_id", e.Scope, e.VPCID, endpointInterface)
+	all, err := interfaces.All(tx, "WHERE vpc_id = $1 AND type = $2 ORDER BY subnet_id", e.VPCID, endpointInterface)
 	return slices.DeleteFunc(all, func(i Interface) bool { return !slices.Contains(e.InterfaceIDs, i.ID) }), err
 }
 

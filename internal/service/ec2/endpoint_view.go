@@ -43,7 +43,7 @@ func showEndpoint(c *api.Call, e vpcEndpoint) (endpointView, error) {
 	if err != nil {
 		return v, err
 	}
-	names, err := groupNames(c)
+	names, err := groupNames(c, Interface{GroupIDs: e.GroupIDs})
 	if err != nil {
 		return v, err
 	}

@@ -111,7 +111,7 @@ func removeUnusedGroup(tx *store.Tx, g SecurityGroup) error {
 	if err != nil {
 		return err
 	}
-	nearby, err := interfaces.All(tx, "WHERE scope = $1 AND vpc_id = $2 ORDER BY id", g.Scope, g.VPCID)
+	nearby, err := interfaces.All(tx, "WHERE vpc_id = $1 ORDER BY id", g.VPCID)
 	if err != nil {
 		return err
 	}

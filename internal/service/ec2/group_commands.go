@@ -107,20 +107,12 @@ type groupView struct {
 	Tags                                                              []tag
 }
 
-func groupViews(c *api.Call) ([]groupView, error) {
-	all, err := rules.inScope(c)
+func groupViews(c *api.Call, p part) ([]groupView, error) {
+	own, err := rules.All(c.Tx, p.referring("group_id", groupKind)+" ORDER BY id", p.args...)
 	if err != nil {
 		return nil, err
 	}
-	return viewsOf(c, groups, showGroups(all))
-}
-
-func oneGroupView(c *api.Call, id string) ([]groupView, error) {
-	own, err := rules.All(c.Tx, "WHERE group_id = $1 ORDER BY id", id)
-	if err != nil {
-		return nil, err
-	}
-	return viewsWith(c, groups, "id", id, showGroups(own))
+	return viewsIn(c, groups, p, showGroups(own))
 }
 
 func showGroups(all []rule) func(SecurityGroup, tagIndex) groupView {
@@ -160,16 +152,16 @@ type describeGroupsOutput struct {
 }
 
 func describeSecurityGroups(c *api.Call, in describeGroupsInput) (out describeGroupsOutput, err error) {
-	l := listing[groupView]{action: "DescribeSecurityGroups", ids: slices.Clone(in.GroupIDs), missing: groupKind.missing, load: groupViews}
+	l := listing[groupView]{
+		action: "DescribeSecurityGroups", ids: slices.Clone(in.GroupIDs), missing: groupKind.missing,
+		loadPart: groupViews, columns: map[string]string{"group-id": "id", "vpc-id": "vpc_id"},
+	}
 	for _, name := range in.GroupNames {
 		g, _, err := groupRef{GroupName: name}.resolve(c)
 		if err != nil {
 			return out, cmp.Or(in.permitListing(c, l.action), err)
 		}
 		l.ids = append(l.ids, g.ID)
-	}
-	if len(l.ids) == 1 {
-		l.load = func(c *api.Call) ([]groupView, error) { return oneGroupView(c, l.ids[0]) }
 	}
 	out.SecurityGroups, out.NextToken, err = l.page(c, in.query)
 	return out, err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/service/ec2/filter"
 )
 
@@ -27,6 +28,8 @@ func (i Instance) reasonView() stateReasonView {
 		reasonCode, _, _ = strings.Cut(i.StateReason, ":")
 	} else if i.StateReason == "" {
 		return stateReasonView{}
+	} else if strings.HasPrefix(i.StateReason, fleet.NoCapacity) {
+		reasonCode = "Server.InsufficientInstanceCapacity"
 	}
 	return stateReasonView{reasonCode, i.StateReason}
 }
@@ -106,11 +109,11 @@ type reservationView struct {
 }
 
 func reservationViews(c *api.Call) ([]reservationView, error) {
-	names, err := groupNames(c)
+	all, err := interfaces.inScope(c)
 	if err != nil {
 		return nil, err
 	}
-	all, err := interfaces.inScope(c)
+	names, err := groupNames(c, all...)
 	if err != nil {
 		return nil, err
 	}

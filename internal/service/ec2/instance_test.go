@@ -90,6 +90,14 @@ func TestDestroyingAMachineTerminatesItsInstance(t *testing.T) {
 	awaitInstance(t, c, "stateReason/code", "Server.InternalError")
 }
 
+func TestHostWithoutRoomIsInsufficientCapacity(t *testing.T) {
+	s, c := start(t)
+	i := launch(t, s, s.Template(t, "nodes", ec2.TemplateData{}), c.Subnet(c.VPC("10.0.0.0/16"), "10.0.1.0/24", "a"))
+	s.Report(t, i.ID, fleet.Failed, fleet.NoCapacity+": 7 PIDs are free")
+	awaitInstance(t, c, "stateReason/code", "Server.InsufficientInstanceCapacity")
+	awaitInstance(t, c, "stateReason/message", fleet.NoCapacity+": 7 PIDs are free")
+}
+
 func TestRefusedLaunchWritesNothing(t *testing.T) {
 	s, c := start(t)
 	subnet := c.Subnet(c.VPC("10.0.0.0/16"), "10.0.1.0/27", "a")

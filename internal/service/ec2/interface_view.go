@@ -1,11 +1,13 @@
 package ec2
 
 import (
+	"errors"
 	"net/netip"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/service/ec2/filter"
+	"github.com/slipway-k8s/slipway/internal/store"
 )
 
 type groupIdentifier struct{ GroupID, GroupName string }
@@ -47,14 +49,22 @@ type attachmentSummary struct {
 	DeleteOnTermination           bool
 }
 
-// groupNames maps the ids of the scope's groups to their names.
-func groupNames(c *api.Call) (map[string]string, error) {
-	all, err := groups.inScope(c)
-	names := make(map[string]string, len(all))
-	for _, g := range all {
-		names[g.ID] = g.Name
+// groupNames maps the ids of these interfaces' groups to their names.
+func groupNames(c *api.Call, nics ...Interface) (map[string]string, error) {
+	names := map[string]string{}
+	for _, nic := range nics {
+		for _, id := range nic.GroupIDs {
+			if _, known := names[id]; known {
+				continue
+			}
+			g, err := groups.lookUp(c, id)
+			if err != nil && !errors.Is(err, store.ErrNotFound) {
+				return nil, err
+			}
+			names[id] = g.Name
+		}
 	}
-	return names, err
+	return names, nil
 }
 
 func (i Interface) summary(groupNames map[string]string) interfaceSummary {
@@ -102,12 +112,16 @@ type interfaceView struct {
 	TagSet           []tag `wire:",always"`
 }
 
-func interfaceViews(c *api.Call) ([]interfaceView, error) {
-	names, err := groupNames(c)
+func interfaceViews(c *api.Call, p part) ([]interfaceView, error) {
+	nics, err := interfaces.All(c.Tx, p.clauses, p.args...)
 	if err != nil {
 		return nil, err
 	}
-	return viewsOf(c, interfaces, func(i Interface, tags tagIndex) interfaceView {
+	names, err := groupNames(c, nics...)
+	if err != nil {
+		return nil, err
+	}
+	return viewsIn(c, interfaces, p, func(i Interface, tags tagIndex) interfaceView {
 		v := interfaceView{
 			interfaceSummary: i.summary(names), AvailabilityZone: i.Zone, RequesterManaged: i.InstanceID == "",
 			Attachment: attachmentView{i.attachment(), i.InstanceID, i.Scope.Account}, TagSet: listOf(tags[i.ID]),
@@ -145,7 +159,10 @@ type describeInterfacesOutput struct {
 }
 
 func describeNetworkInterfaces(c *api.Call, in describeInterfacesInput) (out describeInterfacesOutput, err error) {
-	l := listing[interfaceView]{action: "DescribeNetworkInterfaces", ids: in.NetworkInterfaceIDs, missing: interfaceKind.missing, load: interfaceViews}
+	l := listing[interfaceView]{
+		action: "DescribeNetworkInterfaces", ids: in.NetworkInterfaceIDs, missing: interfaceKind.missing,
+		loadPart: interfaceViews, columns: map[string]string{"subnet-id": "subnet_id", "vpc-id": "vpc_id"},
+	}
 	out.NetworkInterfaces, out.NextToken, err = l.page(c, in.query)
 	return out, err
 }

@@ -39,10 +39,18 @@ type listing[V view] struct {
 	missing          func(string) error // refuses one of those
 	minPage, maxPage int                // 5 and 1000 unless set
 	load             func(*api.Call) ([]V, error)
+
+	// loadPart stands in for load where a scope may hold thousands.
+	loadPart func(*api.Call, part) ([]V, error)
+	columns  map[string]string // by filter name, the indexed column that the filter compares
 }
 
 // selected authorizes the call and returns all that it asks for.
 func (l listing[V]) selected(c *api.Call, in selection) ([]V, error) {
+	return l.selectedIn(c, in, l.parts(c, in))
+}
+
+func (l listing[V]) selectedIn(c *api.Call, in selection, parts []part) ([]V, error) {
 	if err := in.permitListing(c, l.action); err != nil {
 		return nil, err
 	}
@@ -50,7 +58,7 @@ func (l listing[V]) selected(c *api.Call, in selection) ([]V, error) {
 	if err := filter.Check(in.Filters, zero.attributes()); err != nil {
 		return nil, invalidValue.Errorf("Invalid filters: %v.", err)
 	}
-	views, err := l.load(c)
+	views, err := l.read(c, parts)
 	if err != nil {
 		return nil, err
 	}
@@ -65,57 +73,49 @@ func (l listing[V]) selected(c *api.Call, in selection) ([]V, error) {
 	}), nil
 }
 
+func (l listing[V]) read(c *api.Call, parts []part) (views []V, _ error) {
+	if l.loadPart == nil {
+		return l.load(c)
+	}
+	for _, p := range parts {
+		more, err := l.loadPart(c, p)
+		if err != nil {
+			return nil, err
+		}
+		views = append(views, more...)
+	}
+	return views, nil
+}
+
 // page is selected for a paged call. It also returns the next page's token.
 func (l listing[V]) page(c *api.Call, in query) ([]V, string, error) {
-	views, err := l.selected(c, in.selection)
-	if err != nil {
-		return nil, "", err
-	}
-	limit := math.MaxInt
+	name := fmt.Sprintf("%s %q %q", l.action, l.ids, in.Filters)
+	wanted := api.Listing{Name: name, Token: in.NextToken, Limit: math.MaxInt, Invalid: code("InvalidPaginationToken")}
+	parts := l.parts(c, in.selection)
+	var badLimit error
 	if in.MaxResults != nil {
-		limit = *in.MaxResults
-		if least, most := cmp.Or(l.minPage, 5), cmp.Or(l.maxPage, 1000); limit < least || limit > most {
-			return nil, "", invalidValue.Errorf("Value (%d) for parameter maxResults is invalid. Expecting a value from %d to %d.", limit, least, most)
+		wanted.Limit = *in.MaxResults
+		if least, most := cmp.Or(l.minPage, 5), cmp.Or(l.maxPage, 1000); wanted.Limit < least || wanted.Limit > most {
+			badLimit = invalidValue.Errorf("Value (%d) for parameter maxResults is invalid. Expecting a value from %d to %d.", wanted.Limit, least, most)
+		} else if after, err := wanted.After(c.Scope); err == nil && len(l.ids)+len(in.Filters) == 0 {
+			parts = []part{following(c, after, wanted.Limit+1)}
 		}
 	}
-	name := fmt.Sprintf("%s %q %q", l.action, l.ids, in.Filters)
-	return api.Page(c.Scope, api.Listing{Name: name, Token: in.NextToken, Limit: limit, Invalid: code("InvalidPaginationToken")}, views, V.key)
+	views, err := l.selectedIn(c, in.selection, parts)
+	if err := cmp.Or(err, badLimit); err != nil {
+		return nil, "", err
+	}
+	return api.Page(c.Scope, wanted, views, V.key)
 }
 
 // viewsOf loads every resource of a kind in the caller's scope, and shows each with its tags.
 func viewsOf[T, V any](c *api.Call, r resources[T], show func(T, tagIndex) V) ([]V, error) {
-	rows, err := r.inScope(c)
-	if err != nil {
-		return nil, err
-	}
-	tags, err := tagsOfKind(c, r.kind)
-	return mapped(rows, func(row T) V { return show(row, tags) }), err
-}
-
-// viewsWith is viewsOf for the few resources that have this value in an indexed column.
-func viewsWith[T, V any](c *api.Call, r resources[T], column, value string, show func(T, tagIndex) V) ([]V, error) {
-	// The concatenation keeps SQLite from choosing the scope's index, which would read them all.
-	rows, err := r.All(c.Tx, "WHERE "+column+" = $1 AND scope || '' = $2 ORDER BY id", value, c.Scope)
-	if err != nil {
-		return nil, err
-	}
-	tags, err := indexTags(tagRows.All(c.Tx, "WHERE resource_id IN (SELECT id FROM "+r.kind.table+" WHERE "+column+" = $1)", value))
-	return mapped(rows, func(row T) V { return show(row, tags) }), err
+	return viewsIn(c, r, wholeScope(c), show)
 }
 
 // deepViewsOf is viewsOf for a view that takes queries of its own.
 func deepViewsOf[T, V any](c *api.Call, r resources[T], show func(*api.Call, T) (V, error)) ([]V, error) {
-	rows, err := r.inScope(c)
-	if err != nil {
-		return nil, err
-	}
-	views := make([]V, len(rows))
-	for i, row := range rows {
-		if views[i], err = show(c, row); err != nil {
-			return nil, err
-		}
-	}
-	return views, nil
+	return deepViewsIn(c, r, wholeScope(c), show)
 }
 
 func boolText(b bool) []string { return []string{strconv.FormatBool(b)} }

@@ -36,9 +36,5 @@ func adjustable(name, description string, limit int) api.Quota {
 
 // checkRoom refuses one more row among those that have this value in this column.
 func checkRoom[T any](tx *store.Tx, quota api.Quota, exceeded string, table *store.Table[T], column string, value any) error {
-	n, err := table.Count(tx, "WHERE "+column+" = $1", value)
-	if err != nil {
-		return err
-	}
-	return quota.Check(tx, n+1, code(exceeded))
+	return api.CheckRoom(tx, quota, code(exceeded), table, "WHERE "+column+" = $1", value)
 }

@@ -123,8 +123,8 @@ func (v routeTableView) attributes() filter.Attributes {
 	})
 }
 
-func routeTableViews(c *api.Call) ([]routeTableView, error) {
-	return deepViewsOf(c, routeTables, showRouteTable)
+func routeTableViews(c *api.Call, p part) ([]routeTableView, error) {
+	return deepViewsIn(c, routeTables, p, showRouteTable)
 }
 
 type describeRouteTablesInput struct {
@@ -138,7 +138,10 @@ type describeRouteTablesOutput struct {
 }
 
 func describeRouteTables(c *api.Call, in describeRouteTablesInput) (out describeRouteTablesOutput, err error) {
-	l := listing[routeTableView]{action: "DescribeRouteTables", ids: in.RouteTableIDs, missing: routeTableKind.missing, maxPage: 100, load: routeTableViews}
+	l := listing[routeTableView]{
+		action: "DescribeRouteTables", ids: in.RouteTableIDs, missing: routeTableKind.missing, maxPage: 100,
+		loadPart: routeTableViews, columns: map[string]string{"vpc-id": "vpc_id"},
+	}
 	out.RouteTables, out.NextToken, err = l.page(c, in.query)
 	return out, err
 }

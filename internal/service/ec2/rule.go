@@ -159,23 +159,11 @@ type describeRulesOutput struct {
 	NextToken          string
 }
 
-// load reads only the one rule, or the one group's rules, that a stack asks for after each change.
-func (in describeRulesInput) load(c *api.Call) ([]ruleView, error) {
-	if len(in.SecurityGroupRuleIDs) == 1 {
-		return viewsWith(c, rules, "id", in.SecurityGroupRuleIDs[0], showRule)
-	}
-	for _, f := range in.Filters {
-		if len(in.SecurityGroupRuleIDs) == 0 && f.Name == "group-id" && len(f.Values) == 1 && !strings.ContainsAny(f.Values[0], `*?\`) {
-			return viewsWith(c, rules, "group_id", f.Values[0], showRule)
-		}
-	}
-	return viewsOf(c, rules, showRule)
-}
-
 func describeSecurityGroupRules(c *api.Call, in describeRulesInput) (out describeRulesOutput, err error) {
 	out.SecurityGroupRules, out.NextToken, err = listing[ruleView]{
 		action: "DescribeSecurityGroupRules", ids: in.SecurityGroupRuleIDs, missing: ruleKind.missing,
-		load: in.load,
+		loadPart: func(c *api.Call, p part) ([]ruleView, error) { return viewsIn(c, rules, p, showRule) },
+		columns:  map[string]string{"group-id": "group_id"},
 	}.page(c, in.query)
 	return out, err
 }

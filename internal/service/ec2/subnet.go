@@ -156,8 +156,8 @@ func showSubnet(s Subnet, tags tagSet, usedAddresses int) subnetView {
 	}
 }
 
-func subnetViews(c *api.Call) ([]subnetView, error) {
-	all, err := interfaces.inScope(c)
+func subnetViews(c *api.Call, p part) ([]subnetView, error) {
+	all, err := interfaces.All(c.Tx, p.referring("subnet_id", subnetKind), p.args...)
 	if err != nil {
 		return nil, err
 	}
@@ -165,7 +165,7 @@ func subnetViews(c *api.Call) ([]subnetView, error) {
 	for _, i := range all {
 		used[i.SubnetID] += len(i.addresses())
 	}
-	return viewsOf(c, subnets, func(s Subnet, tags tagIndex) subnetView { return showSubnet(s, tags[s.ID], used[s.ID]) })
+	return viewsIn(c, subnets, p, func(s Subnet, tags tagIndex) subnetView { return showSubnet(s, tags[s.ID], used[s.ID]) })
 }
 
 func (v subnetView) key() string { return v.SubnetID }
@@ -194,7 +194,10 @@ type describeSubnetsOutput struct {
 }
 
 func describeSubnets(c *api.Call, in describeSubnetsInput) (out describeSubnetsOutput, err error) {
-	l := listing[subnetView]{action: "DescribeSubnets", ids: in.SubnetIDs, missing: subnetKind.missing, load: subnetViews}
+	l := listing[subnetView]{
+		action: "DescribeSubnets", ids: in.SubnetIDs, missing: subnetKind.missing,
+		loadPart: subnetViews, columns: map[string]string{"subnet-id": "id", "vpc-id": "vpc_id"},
+	}
 	out.Subnets, out.NextToken, err = l.page(c, in.query)
 	return out, err
 }

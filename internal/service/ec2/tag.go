@@ -101,10 +101,6 @@ func tagsOf(c *api.Call, id string) (tagSet, error) {
 	return setOf(mapped(rows, func(r tagRow) tag { return tag{r.Key, r.Value} })), err
 }
 
-func tagsOfKind(c *api.Call, k kind) (tagIndex, error) {
-	return indexTags(tagRows.All(c.Tx, "WHERE scope = $1 AND resource_id LIKE $2", c.Scope, k.prefix+"%"))
-}
-
 func indexTags(rows []tagRow, err error) (tagIndex, error) {
 	index := tagIndex{}
 	for _, r := range rows {

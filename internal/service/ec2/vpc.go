@@ -168,7 +168,8 @@ type describeVPCsOutput struct {
 func describeVPCs(c *api.Call, in describeVPCsInput) (out describeVPCsOutput, err error) {
 	out.VPCs, out.NextToken, err = listing[vpcView]{
 		action: "DescribeVpcs", ids: in.VPCIDs, missing: vpcKind.missing,
-		load: func(c *api.Call) ([]vpcView, error) { return viewsOf(c, vpcs, showVPC) },
+		loadPart: func(c *api.Call, p part) ([]vpcView, error) { return viewsIn(c, vpcs, p, showVPC) },
+		columns:  map[string]string{"vpc-id": "id"},
 	}.page(c, in.query)
 	return out, err
 }

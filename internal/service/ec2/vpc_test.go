@@ -3,6 +3,7 @@ package ec2_test
 import (
 	"fmt"
 	"net/netip"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -109,6 +110,43 @@ func TestPagesCoverAListingOnceAndOnlyThatListing(t *testing.T) {
 	c.In("eu-west-1").Refused("InvalidPaginationToken", "not issued", "DescribeSubnets", append(request, token)...)
 	c.Refused("InvalidParameterValue", "maxResults", "DescribeSubnets", "MaxResults=4")
 	c.Refused("InvalidParameterValue", "'colour'", "DescribeSubnets", where("colour", "red")...)
+}
+
+func TestIndexedReadsFindWhatReadingEverythingFinds(t *testing.T) {
+	_, c := start(t)
+	vpcs := []string{c.VPC("10.0.0.0/16"), c.VPC("10.1.0.0/16")}
+	for i := range 11 {
+		c.Call("CreateSecurityGroup", tagged("security-group", "n", fmt.Sprint(i), "VpcId="+vpcs[i%2], fmt.Sprint("GroupName=g", i), "GroupDescription=d")...)
+	}
+	show := func(reply ec2test.Element) (shown [3][]string) {
+		for i, path := range []string{"groupId", "tagSet/value", "ipPermissionsEgress/ipProtocol"} {
+			shown[i] = reply.All("securityGroupInfo/" + path)
+		}
+		return shown
+	}
+	describe := func(params ...string) [3][]string { return show(c.Call("DescribeSecurityGroups", params...)) }
+	var paged [3][]string
+	for token, more := "", true; more; more = token != "" {
+		reply := c.Call("DescribeSecurityGroups", "MaxResults=5", "NextToken="+token)
+		for i, values := range show(reply) {
+			paged[i] = append(paged[i], values...)
+		}
+		token = reply.Get("nextToken")
+	}
+	all := describe(where("vpc-id", "*")...)
+	if len(all[0]) != 14 || len(all[1]) != 11 || len(all[2]) != 14 {
+		t.Fatalf("three default groups and eleven tagged ones, each with a rule, show as %v", all)
+	}
+	first, last := all[0][0], all[0][13]
+	for name, pair := range map[string][2][3][]string{
+		"pages": {paged, all},
+		"VPCs":  {describe(append(where("vpc-id", vpcs[1]), "Filter.1.Value.2="+vpcs[0], "Filter.1.Value.3="+vpcs[0])...), describe(append(where("vpc-id", vpcs[1]+"*"), "Filter.1.Value.2="+vpcs[0])...)},
+		"ids":   {describe("GroupId.1="+last, "GroupId.2="+first, "GroupId.3="+last), describe(append(where("group-id", first+"*"), "Filter.1.Value.2="+last)...)},
+	} {
+		if !reflect.DeepEqual(pair[0], pair[1]) || len(pair[0][0]) < 2 {
+			t.Errorf("%s: got %v, want %v", name, pair[0], pair[1])
+		}
+	}
 }
 
 func TestOtherScopesSeeNothing(t *testing.T) {

@@ -124,13 +124,9 @@ func insert(tx *store.Tx, e entity) error {
 	if err := checkNameFree(tx, e); err != nil {
 		return err
 	}
-	n, err := entities.Count(tx, "WHERE account = $1 AND kind = $2", e.Account, e.Kind)
-	if err != nil {
-		return err
-	}
 	// Service-linked roles count towards the quota, but may pass it.
 	if !e.serviceLinked() {
-		if err := kinds[e.Kind].count.Check(tx, n+1, limitExceeded); err != nil {
+		if err := api.CheckRoom(tx, kinds[e.Kind].count, limitExceeded, entities, "WHERE account = $1 AND kind = $2", e.Account, e.Kind); err != nil {
 			return err
 		}
 	}

@@ -37,16 +37,20 @@ type pageOutput struct {
 	Marker      string
 }
 
+func (in pageInput) listing(name string) (api.Listing, error) {
+	l := api.Listing{Name: name, Token: in.Marker, Limit: defaultPageSize, Invalid: api.InvalidParameter}
+	if in.MaxItems != nil {
+		l.Limit = *in.MaxItems
+	}
+	return l, param.Range("maxItems", l.Limit, 1, maxPageSize)
+}
+
 // page cuts the requested page out of the items, in the order of their keys.
 func page[T any](c *api.Call, listing string, in pageInput, items []T, key func(T) string) ([]T, pageOutput, error) {
-	limit := defaultPageSize
-	if in.MaxItems != nil {
-		limit = *in.MaxItems
-	}
-	if err := param.Range("maxItems", limit, 1, maxPageSize); err != nil {
+	l, err := in.listing(listing)
+	if err != nil {
 		return nil, pageOutput{}, err
 	}
-	l := api.Listing{Name: listing, Token: in.Marker, Limit: limit, Invalid: api.InvalidParameter}
 	items, next, err := api.Page(c.Scope.Global(), l, items, key)
 	return items, pageOutput{next != "", next}, err
 }
@@ -81,11 +85,26 @@ func list[V any](c *api.Call, k kind, in prefixInput, view func(*store.Tx, entit
 	if err := c.Authorize(action, k.arn(c.Scope.Account, cmp.Or(in.PathPrefix, "/"), "")); err != nil {
 		return nil, pageOutput{}, err
 	}
-	all, err := entitiesOf(c, k)
+	all, err := entitiesAround(c, k, action, in)
 	if err != nil {
 		return nil, pageOutput{}, err
 	}
 	return viewPage(c, action, in, all, view)
+}
+
+// entitiesAround reads no more than pageEntities needs: the page, and its neighbour on either side.
+func entitiesAround(c *api.Call, k kind, listing string, in prefixInput) ([]entity, error) {
+	l, err := in.listing(listing + in.PathPrefix)
+	if err := cmp.Or(pathPrefixRule.CheckIfSet("pathPrefix", in.PathPrefix), err); err != nil {
+		return nil, err
+	}
+	after, err := l.After(c.Scope.Global())
+	if err != nil {
+		return nil, err
+	}
+	name, _, _ := strings.Cut(after, " ")
+	return entities.All(c.Tx, `WHERE account = $1 AND kind = $2 AND folded_name >= $3 AND substr(path, 1, length(CAST($4 AS TEXT))) = $4
+		ORDER BY folded_name LIMIT $5`, c.Scope.Account, k, name, in.PathPrefix, l.Limit+2)
 }
 
 func entitiesOf(c *api.Call, k kind) ([]entity, error) {

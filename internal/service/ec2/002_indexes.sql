@@ -1,0 +1,32 @@
+-- +goose Up
+DROP INDEX ec2_vpcs_by_scope;
+CREATE INDEX ec2_vpcs_by_scope ON ec2_vpcs (scope, id);
+DROP INDEX ec2_subnets_by_scope;
+CREATE INDEX ec2_subnets_by_scope ON ec2_subnets (scope, id);
+DROP INDEX ec2_security_groups_by_scope;
+CREATE INDEX ec2_security_groups_by_scope ON ec2_security_groups (scope, id);
+DROP INDEX ec2_rules_by_scope;
+CREATE INDEX ec2_rules_by_scope ON ec2_rules (scope, id);
+DROP INDEX ec2_route_tables_by_scope;
+CREATE INDEX ec2_route_tables_by_scope ON ec2_route_tables (scope, id);
+DROP INDEX ec2_interfaces_by_scope;
+CREATE INDEX ec2_interfaces_by_scope ON ec2_interfaces (scope, id);
+DROP INDEX ec2_tags_by_scope;
+CREATE INDEX ec2_tags_by_scope ON ec2_tags (scope, resource_id);
+
+CREATE INDEX ec2_acls_by_scope ON ec2_acls (scope, id);
+CREATE INDEX ec2_internet_gateways_by_scope ON ec2_internet_gateways (scope, id);
+CREATE INDEX ec2_nat_gateways_by_scope ON ec2_nat_gateways (scope, id);
+CREATE INDEX ec2_endpoints_by_scope ON ec2_endpoints (scope, id);
+CREATE INDEX ec2_elastic_ips_by_scope ON ec2_elastic_ips (scope, id);
+CREATE INDEX ec2_acls_by_vpc ON ec2_acls (vpc_id);
+CREATE INDEX ec2_internet_gateways_by_vpc ON ec2_internet_gateways (vpc_id);
+CREATE INDEX ec2_nat_gateways_by_vpc ON ec2_nat_gateways (vpc_id);
+CREATE INDEX ec2_endpoints_by_vpc ON ec2_endpoints (vpc_id);
+CREATE INDEX ec2_route_tables_by_vpc ON ec2_route_tables (vpc_id);
+CREATE INDEX ec2_security_groups_by_name ON ec2_security_groups (scope, vpc_id, LOWER(name));
+CREATE INDEX ec2_rules_by_peer ON ec2_rules (peer_group_id);
+CREATE INDEX ec2_interfaces_by_public_address ON ec2_interfaces (public_address);
+CREATE INDEX ec2_associations_by_subnet ON ec2_route_table_associations (subnet_id, route_table_id);
+CREATE INDEX ec2_acl_associations_by_acl ON ec2_acl_associations (acl_id);
+CREATE INDEX ec2_endpoint_routes_by_endpoint ON ec2_endpoint_routes (endpoint_id);
