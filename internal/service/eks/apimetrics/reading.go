@@ -2,6 +2,7 @@ package apimetrics
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 	"maps"
@@ -9,10 +10,23 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
-const maxScrape = 64 << 20
+const (
+	maxScrape = 64 << 20
+	startTime = "process_start_time_seconds"
+)
+
+// wanted holds the names of the API server's metrics that are read.
+var wanted = sync.OnceValue(func() map[string]bool {
+	names := map[string]bool{startTime: true}
+	for _, d := range catalog {
+		names[d.source] = true
+	}
+	return names
+})
 
 // reading is what one API server has counted since it started.
 type reading struct {
@@ -31,8 +45,13 @@ func read(text io.Reader) (reading, error) {
 	r := reading{sums: map[series]float64{}}
 	limited := &io.LimitedReader{R: text, N: maxScrape}
 	lines := bufio.NewScanner(limited)
+	lines.Buffer(make([]byte, bufio.MaxScanTokenSize), bufio.MaxScanTokenSize)
 	for lines.Scan() {
-		r.add(lines.Text())
+		// Most of the tens of thousands of lines are of other metrics.
+		line := lines.Bytes()
+		if end := bytes.IndexAny(line, "{ "); end >= 0 && wanted()[string(line[:end])] {
+			r.add(string(line))
+		}
 	}
 	if limited.N == 0 {
 		return r, errors.New("the metrics are larger than 64 MiB")
@@ -50,7 +69,7 @@ func (r *reading) add(line string) {
 	if err != nil || !(value >= 0 && value < 1e18) {
 		return
 	}
-	if name == "process_start_time_seconds" {
+	if name == startTime {
 		r.started = time.Unix(int64(value), 0)
 	}
 	for _, d := range catalog {

@@ -122,7 +122,8 @@ func (s Scraper) scrape(ctx context.Context, clusterID string, member netip.Addr
 		return reading{}, err
 	}
 	defer disconnect()
-	body, err := kube.REST.Get().AbsPath("/metrics").SetHeader("Accept", "text/plain").Stream(ctx)
+	// Compressing megabytes would cost both sides more than sending them.
+	body, err := kube.REST.Get().AbsPath("/metrics").SetHeader("Accept", "text/plain").SetHeader("Accept-Encoding", "identity").Stream(ctx)
 	if err != nil {
 		return reading{}, err
 	}
