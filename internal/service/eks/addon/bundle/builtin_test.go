@@ -131,3 +131,15 @@ func TestSettingsThatAreNotBuiltAreRefusedByName(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryBuiltinVersionRendersWithItsDefaults(t *testing.T) {
+	catalog, err := Builtin()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, b := range catalog {
+		if err := b.tryVersions(); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}

@@ -127,9 +127,6 @@ func load(files fs.FS) (*Bundle, error) {
 			return err
 		})
 	}
-	if err == nil {
-		err = b.tryVersions()
-	}
 	return b, err
 }
 

@@ -16,30 +16,30 @@ var builtin embed.FS
 // Catalog holds bundles by name.
 type Catalog map[string]*Bundle
 
-// Builtin returns the add-ons that come with Slipway.
+// Builtin returns the add-ons that come with Slipway. A test renders their versions, so that no start has to.
 func Builtin() (Catalog, error) {
 	catalog := Catalog{}
 	files, err := fs.Sub(builtin, "builtin")
 	if err != nil {
 		return nil, err
 	}
-	refused, err := catalog.add(files, "builtin")
+	refused, err := catalog.add(files, "builtin", func(*Bundle) error { return nil })
 	return catalog, errors.Join(append(refused, err)...)
 }
 
 // AddDir adds the bundle in each subdirectory of dir, or the one that dir is itself. It returns a
 // *FileError for each that it refuses, and fails only if it cannot read dir.
 func (c Catalog) AddDir(dir string) (refused []error, err error) {
-	return c.add(os.DirFS(dir), dir)
+	return c.add(os.DirFS(dir), dir, (*Bundle).tryVersions)
 }
 
-func (c Catalog) add(files fs.FS, root string) (refused []error, err error) {
+func (c Catalog) add(files fs.FS, root string, try func(*Bundle) error) (refused []error, err error) {
 	dirs, err := bundleDirs(files)
 	if err != nil {
 		return nil, fmt.Errorf("reading the add-on directory %s: %w", root, errors.Unwrap(err))
 	}
 	for _, dir := range dirs {
-		if failure, ok := errors.AsType[*FileError](c.addOne(files, dir)); ok {
+		if failure, ok := errors.AsType[*FileError](c.addOne(files, dir, try)); ok {
 			failure.File = filepath.Join(root, dir, failure.File)
 			refused = append(refused, failure)
 		}
@@ -62,12 +62,15 @@ func bundleDirs(files fs.FS) ([]string, error) {
 	return dirs, err
 }
 
-func (c Catalog) addOne(files fs.FS, dir string) error {
+func (c Catalog) addOne(files fs.FS, dir string, try func(*Bundle) error) error {
 	files, err := fs.Sub(files, dir)
 	if err != nil {
 		return inFile("", err)
 	}
 	b, err := load(files)
+	if err == nil {
+		err = try(b)
+	}
 	if err != nil {
 		return err
 	}
