@@ -81,6 +81,7 @@ test-faults:
 	scripts/faults-without-fencing
 
 bench: test-tools
+	@scripts/install-clients moto_server
 	SLIPWAYTEST_BIN="$(CURDIR)/bin" go run -exec "'$(CURDIR)/scripts/as-root'" ./test/bench $(ARGS)
 
 host-tools:

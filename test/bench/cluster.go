@@ -4,12 +4,10 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
@@ -22,7 +20,6 @@ import (
 func init() {
 	benchmarks["create"] = benchCreate
 	benchmarks["up"] = benchUp
-	benchmarks["memory"] = benchMemory
 }
 
 // benchCreate takes turns with its baseline, so that a busy spell on the host slows both.
@@ -94,11 +91,4 @@ func benchUp(t harness.T) {
 	}
 	// The first run assembles this binary's base layer and system images.
 	report("up with one node, image load, and a Running pod", times[1:])
-}
-
-func benchMemory(t harness.T) {
-	s := harness.Start(t)
-	s.Up("demo", "--nodes", "1")
-	time.Sleep(30 * time.Second)
-	report("The server, idle, with one cluster and one node: resident", fmt.Sprintf("%.0f MB", memoryMB(t, s.Process().PID(), "VmRSS")))
 }

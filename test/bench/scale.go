@@ -1,0 +1,117 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+
+	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/test/harness"
+)
+
+const podsPerNode = 10
+
+var (
+	scaleClusters = flag.Int("clusters", 20, "the size of scale-clusters")
+	scaleNodes    = flag.Int("nodes", 50, "the size of scale-nodes, with ten pods on each")
+)
+
+func init() {
+	benchmarks["scale-clusters"] = benchScaleClusters
+	benchmarks["scale-nodes"] = benchScaleNodes
+}
+
+// growth is what a step cost the server and all its machines.
+type growth struct {
+	units     int
+	wall, cpu time.Duration
+	serverCPU time.Duration
+	ownMB     float64
+	after     process // the total once it was done
+}
+
+func grow(t harness.T, s *harness.Server, units int, step func()) growth {
+	pid := s.Process().PID()
+	before, serverBefore, began := total(family(t, pid)), cpuTime(t, pid), time.Now()
+	step()
+	g := growth{units: units, wall: time.Since(began), serverCPU: cpuTime(t, pid) - serverBefore, after: total(family(t, pid))}
+	g.cpu, g.ownMB = g.after.cpu-before.cpu, g.after.ownMB-before.ownMB
+	return g
+}
+
+// compareGrowth prints what one unit cost at the full size, beside a tenth of it.
+func compareGrowth(units string, full, tenth growth) {
+	report(fmt.Sprintf("For each of %d %s, beside each of %d", full.units, units, tenth.units), "")
+	ratio := float64(tenth.units) / float64(full.units)
+	for _, row := range []struct {
+		what        string
+		full, tenth time.Duration
+	}{{"time", full.wall, tenth.wall}, {"CPU of the server and its machines", full.cpu, tenth.cpu}, {"CPU of the server alone", full.serverCPU, tenth.serverCPU}} {
+		report("  "+row.what, fmt.Sprintf("%s beside %s: %.2f",
+			rounded(row.full/time.Duration(full.units)), rounded(row.tenth/time.Duration(tenth.units)), ratio*float64(row.full)/float64(row.tenth)))
+	}
+	report("  memory", fmt.Sprintf("%.1f MB beside %.1f MB: %.2f", full.ownMB/float64(full.units), tenth.ownMB/float64(tenth.units), ratio*full.ownMB/tenth.ownMB))
+	report("  the host limits in use at the full size", fmt.Sprintf("%.1f GB, %d PIDs, %d inotify instances", full.after.ownMB/1000, full.after.threads, full.after.inotify))
+}
+
+func benchScaleClusters(t harness.T) {
+	measure := func(count int) (g growth) {
+		harness.Check(t, scoped(func(t harness.T) {
+			s := harness.Start(t)
+			s.CreateCluster("warm").Delete()
+			g = grow(t, s, count, func() { createClusters(s, nil, count) })
+		}))
+		return g
+	}
+	tenth := measure(*scaleClusters / 10)
+	compareGrowth("clusters", measure(*scaleClusters), tenth)
+}
+
+func benchScaleNodes(t harness.T) {
+	measure := func(count int) (nodes, pods growth) {
+		harness.Check(t, scoped(func(t harness.T) {
+			s := harness.Start(t)
+			c := s.CreateCluster("demo")
+			s.LoadApp()
+			subnets := wideSubnets(c)
+			nodes = grow(t, s, count, func() {
+				c.BeginNodegroup("nodes", int32(count), func(in *eks.CreateNodegroupInput) { in.Subnets = subnets })
+				awaitCount(t, c, count, "daemonset/kube-proxy", "--namespace=kube-system", "--output=jsonpath={.status.numberReady}")
+				c.AwaitNodegroup("nodes")
+			})
+			pods = grow(t, s, podsPerNode*count, func() {
+				c.Apply(harness.AppManifest("app", podsPerNode*count))
+				awaitCount(t, c, podsPerNode*count, "deployment/app", "--output=jsonpath={.status.readyReplicas}")
+			})
+		}))
+		return nodes, pods
+	}
+	fewNodes, fewPods := measure(*scaleNodes / 10)
+	nodes, pods := measure(*scaleNodes)
+	compareGrowth("nodes", nodes, fewNodes)
+	compareGrowth("pods", pods, fewPods)
+}
+
+// wideSubnets have room for the addresses that every node sets aside for its pods.
+func wideSubnets(c *harness.Cluster) (ids []string) {
+	for i, zone := range []string{"a", "b"} {
+		ids = append(ids, strings.TrimSpace(c.AWS("ec2", "create-subnet", "--vpc-id", *c.Describe().ResourcesVpcConfig.VpcId,
+			"--cidr-block", fmt.Sprintf("10.0.%d.0/18", 64*(i+1)), "--availability-zone", testenv.Region+zone, "--query=Subnet.SubnetId", "--output=text")))
+	}
+	return ids
+}
+
+// awaitCount waits for as long as a number that kubectl prints keeps rising.
+func awaitCount(t harness.T, c *harness.Cluster, want int, get ...string) {
+	for best, rose := 0, time.Now(); best < want; time.Sleep(time.Second) {
+		if n, _ := strconv.Atoi(c.KubectlCommand(append([]string{"get"}, get...)...).Try().Stdout); n > best {
+			best, rose = n, time.Now()
+		} else if time.Since(rose) > 2*harness.Patience {
+			t.Fatalf("%s stays at %d of %d", get[0], best, want)
+		}
+	}
+}
