@@ -115,7 +115,7 @@ func (a *app) awaitDrain(ctx context.Context, client *operator.Client, name stri
 		h, left := hosts[i], strings.Join(hosts[i].Machines, ", ")
 		switch {
 		case len(h.Machines) == 0 && len(h.Volumes) > 0:
-			return fmt.Errorf("host %s has no machines, but holds the only copy of %s, which cannot move", name, strings.Join(h.Volumes, ", "))
+			return fmt.Errorf("host %s has no machines, but still holds the only copy of %s; a volume moves when it is next attached to an instance of another host", name, strings.Join(h.Volumes, ", "))
 		case len(h.Machines) == 0:
 			return a.printf("Host %s has no machines. To retire it, run `slipway down --purge` there, and then `slipway host remove %[1]s`.\n", name)
 		case len(h.Machines) == len(h.Immovable):

@@ -128,7 +128,7 @@ func UnprovenHosts(tx *store.Tx, owner string) ([]string, error) {
 	) ORDER BY name`, HostLive, owner, Member)
 }
 
-// RemoveHost forgets a host that is gone for good, and frees the addresses of its abandoned machines.
+// RemoveHost forgets a host that is gone for good, frees the addresses of its abandoned machines, and gives up its disks.
 // It returns store.ErrNotFound, ErrHostAnswers or ErrHostInUse.
 func RemoveHost(tx *store.Tx, name string) error {
 	h, err := GetHost(tx, name)
@@ -144,7 +144,7 @@ func RemoveHost(tx *store.Tx, name string) error {
 		return ErrHostInUse
 	}
 	tx.Notify(HostChanged, name)
-	return errors.Join(abandoned.DeleteAll(tx, "WHERE host = $1", name), hosts.Delete(tx, name))
+	return errors.Join(abandoned.DeleteAll(tx, "WHERE host = $1", name), loseDisks(tx, name), hosts.Delete(tx, name))
 }
 
 // AbandonedOn lists, by id, the machines that a host must destroy when it returns.

@@ -5,10 +5,7 @@ package disk
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -24,144 +21,126 @@ const (
 	attachedPoll = 2 * time.Second
 )
 
+// atOnce asks for the next step without a pause.
+const atOnce = time.Nanosecond
+
 // Machines shows devices to machines. Package machine documents each method.
 type Machines interface {
 	AddDevice(id, name string, number uint64) error
 	RemoveDevice(id, name string) error
 }
 
-// Keeper looks after one host's disks.
+// Keeper looks after one host's disks, and fetches those that its machines want from other hosts.
 type Keeper struct {
 	DB       *store.DB
 	Log      *slog.Logger
 	Host     string
 	Dir      string // holds a file for each disk
 	Machines Machines
+	// ReadOn calls Read on another host.
+	ReadOn func(ctx context.Context, host string, at Place) (Piece, error)
 }
 
 // Run works until ctx ends. The devices stay with their machines.
 func (k Keeper) Run(ctx context.Context) {
+	parts, _ := filepath.Glob(filepath.Join(k.Dir, "*"+partSuffix))
+	for _, part := range parts {
+		if err := remove(part); err != nil {
+			k.Log.Warn("removing the unfinished copy of a volume", "error", err)
+		}
+	}
 	reconcile.New(reconcile.Config{
 		Name: "disks", DB: k.DB, Log: k.Log, Reconcile: k.reconcile, Topics: []store.Topic{fleet.DiskWanted},
-		Keys:          func(tx *store.Tx) ([]string, error) { return fleet.DisksOn(tx, k.Host) },
+		Keys:          func(tx *store.Tx) ([]string, error) { return fleet.DisksConcerning(tx, k.Host) },
 		Subscriptions: []reconcile.Subscription{{Topic: fleet.MachineReported}},
 	}).Run(ctx)
 }
 
-// wish is a disk's row, which is also detaching once its machine is gone.
-func wish(tx *store.Tx, id string) (fleet.Disk, error) {
-	d, err := fleet.GetDisk(tx, id)
-	if err != nil || d.MachineID == "" {
-		return d, err
+func (k Keeper) path(id string) string { return filepath.Join(k.Dir, filepath.Base(id)) }
+
+// wish is what the rows want of one disk on this host.
+type wish struct {
+	fleet.Disk      // zero if there is no row; also detaching once its machine is gone
+	ours       bool // whether this host is to act: its machine's, or without a machine, the one that has the data
+	leftover   bool // whether this host's file is from before the disk moved away
+}
+
+func (k Keeper) read(tx *store.Tx, id string) (w wish, err error) {
+	if w.leftover, err = fleet.HasDiskLeftover(tx, id, k.Host); err != nil {
+		return w, err
 	}
-	if _, err = fleet.GetMachine(tx, d.MachineID); errors.Is(err, store.ErrNotFound) {
-		d.Detaching, err = true, nil
+	if w.Disk, err = fleet.GetDisk(tx, id); errors.Is(err, store.ErrNotFound) {
+		return w, nil
 	}
-	return d, err
+	if w.ours = w.Host == k.Host; err != nil || w.MachineID == "" {
+		return w, err
+	}
+	m, err := fleet.GetMachine(tx, w.MachineID)
+	if errors.Is(err, store.ErrNotFound) {
+		w.Detaching, w.ours = true, w.ours || w.Host == ""
+		return w, nil
+	}
+	w.ours = m.Host == k.Host
+	return w, err
 }
 
 func (k Keeper) reconcile(ctx context.Context, id string) (time.Duration, error) {
-	d, err := store.Load(ctx, k.DB, func(tx *store.Tx) (fleet.Disk, error) { return wish(tx, id) })
-	path := filepath.Join(k.Dir, filepath.Base(id))
+	w, err := store.Load(ctx, k.DB, func(tx *store.Tx) (wish, error) { return k.read(tx, id) })
 	switch {
-	case errors.Is(err, store.ErrNotFound) || err == nil && d.Host != k.Host:
-		return 0, nil
 	case err != nil:
 		return 0, err
-	case d.Detaching:
-		err := release(path, func() error { return k.Machines.RemoveDevice(d.MachineID, d.Device) })
-		if errors.Is(err, errBusy) {
-			return changingPoll, nil
-		} else if err != nil {
-			return 0, err
-		}
-		return 0, k.DB.Write(ctx, func(tx *store.Tx) error { return fleet.ReportDiskDetached(tx, id, d.MachineID) })
-	case d.Deleting:
-		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return 0, err
-		}
-		return 0, k.DB.Write(ctx, func(tx *store.Tx) error { return fleet.ReportDiskDeleted(tx, id) })
-	case d.MachineID == "":
+	case w.leftover:
+		return atOnce, k.erase(ctx, id, func(tx *store.Tx) error { return fleet.ReportDiskLeftoverDeleted(tx, id, k.Host) })
+	case !w.ours:
 		return 0, nil
+	case w.Detaching:
+		return k.detach(ctx, w.Disk)
+	case w.Deleting:
+		return 0, k.erase(ctx, id, func(tx *store.Tx) error { return fleet.ReportDiskDeleted(tx, id) })
+	case w.MachineID == "":
+		file, problem := open(k.path(id))
+		if problem == nil {
+			problem = file.Close()
+		}
+		return 0, k.report(ctx, w.Disk, 0, problem)
+	case w.Host != k.Host:
+		if err := k.acquire(ctx, w.Disk); err != nil && !errors.Is(err, errCalledOff) {
+			return 0, k.report(ctx, w.Disk, 0, err)
+		}
+		return atOnce, nil
 	}
-	size, problem := d.Bytes, ""
-	if err = k.attach(path, d); errors.Is(err, machine.ErrNotRunning) {
+	size, problem := k.attach(w.Disk)
+	if errors.Is(problem, machine.ErrNotRunning) {
 		return attachedPoll, nil
+	}
+	return attachedPoll, k.report(ctx, w.Disk, size, problem)
+}
+
+// report stores what has changed, and returns the problem so that the step is logged and tried again.
+func (k Keeper) report(ctx context.Context, d fleet.Disk, size int64, problem error) error {
+	var text string
+	if problem != nil {
+		text = problem.Error()
+	}
+	if size == d.DeviceBytes && text == d.Problem {
+		return problem
+	}
+	return errors.Join(problem, k.DB.Write(ctx, func(tx *store.Tx) error { return fleet.ReportDisk(tx, d.ID, d.MachineID, size, text) }))
+}
+
+func (k Keeper) detach(ctx context.Context, d fleet.Disk) (time.Duration, error) {
+	err := release(k.path(d.ID), func() error { return k.Machines.RemoveDevice(d.MachineID, d.Device) })
+	if errors.Is(err, errBusy) {
+		return changingPoll, nil
 	} else if err != nil {
-		size, problem = d.DeviceBytes, err.Error()
+		return 0, err
 	}
-	if size != d.DeviceBytes || problem != d.Problem {
-		err = errors.Join(err, k.DB.Write(ctx, func(tx *store.Tx) error { return fleet.ReportDisk(tx, id, d.MachineID, size, problem) }))
-	}
-	return attachedPoll, err
+	return atOnce, k.DB.Write(ctx, func(tx *store.Tx) error { return fleet.ReportDiskDetached(tx, d.ID, d.MachineID) })
 }
 
-func (k Keeper) attach(path string, d fleet.Disk) (err error) {
-	if err := os.MkdirAll(k.Dir, 0o700); err != nil {
+func (k Keeper) erase(ctx context.Context, id string, report func(*store.Tx) error) error {
+	if err := remove(k.path(id)); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-	if info, err := file.Stat(); err != nil {
-		return err
-	} else if info.Size() < d.Bytes {
-		if err := errors.Join(file.Truncate(d.Bytes), file.Sync()); err != nil {
-			return fmt.Errorf("making room for %d bytes: %w", d.Bytes, err)
-		}
-	}
-	device, err := findLoop(path)
-	if err == nil && device == "" {
-		device, err = newLoop(file)
-	}
-	if err != nil {
-		return err
-	}
-	number, err := device.grow(d.Bytes)
-	if err != nil {
-		return err
-	}
-	return k.Machines.AddDevice(d.MachineID, d.Device, number)
-}
-
-// release returns nil only once no device has the file, so two machines never share it.
-func release(path string, withdraw func() error) error {
-	device, err := findLoop(path)
-	if err != nil {
-		return err
-	}
-	if device == "" {
-		return withdraw()
-	}
-	if err := device.release(withdraw); err != nil {
-		return err
-	}
-	// The kernel frees it only when the last process has closed it.
-	if device, err = findLoop(path); err == nil && device != "" {
-		return errBusy
-	}
-	return err
-}
-
-// ReleaseAll frees the loop devices of a directory's disks, once no machine runs. The data stays.
-func ReleaseAll(dir string) error {
-	files, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	// The kernel unmounts a dead machine's file systems in its own time.
-	deadline := time.Now().Add(30 * time.Second)
-	for _, file := range files {
-		free := func() error { return release(filepath.Join(dir, file.Name()), func() error { return nil }) }
-		problem := free()
-		for ; errors.Is(problem, errBusy) && time.Now().Before(deadline); problem = free() {
-			time.Sleep(changingPoll)
-		}
-		if problem != nil {
-			err = errors.Join(err, fmt.Errorf("volume %s: %w", file.Name(), problem))
-		}
-	}
-	return err
+	return k.DB.Write(ctx, report)
 }

@@ -6,9 +6,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
+
+const maxLoopAttempts = 200
 
 // loop is the path of a loop device.
 type loop string
@@ -27,23 +31,51 @@ func (l loop) use(flags int, act func(fd int) error) error {
 	return nil
 }
 
-// findLoop returns the device that a file backs, or "". The kernel is the only record of that,
-// so nothing is forgotten in a crash and nothing is stale after a reboot.
+func allLoops() (all []loop, _ error) {
+	devices, err := os.ReadDir("/sys/block")
+	for _, device := range devices {
+		if strings.HasPrefix(device.Name(), "loop") {
+			all = append(all, loop("/dev/"+device.Name()))
+		}
+	}
+	return all, err
+}
+
+// backing returns the path that the kernel has recorded for the device's file.
+func (l loop) backing() (path string, deleted bool, err error) {
+	recorded, err := os.ReadFile(filepath.Join("/sys/block", filepath.Base(string(l)), "loop/backing_file"))
+	path, deleted = strings.CutSuffix(strings.TrimSuffix(string(recorded), "\n"), " (deleted)")
+	return path, deleted, err
+}
+
+// deletedIn lists the deleted files of a directory that devices still have.
+func deletedIn(dir string) (paths []string, _ error) {
+	all, err := allLoops()
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
+	}
+	for _, l := range all {
+		if path, deleted, _ := l.backing(); deleted && filepath.Dir(path) == dir {
+			paths = append(paths, path)
+		}
+	}
+	return paths, err
+}
+
+// findLoop returns the device that a file backs, or backed when it was deleted, or "". The kernel is
+// the only record of that, so nothing is forgotten in a crash and nothing is stale after a reboot.
 func findLoop(path string) (loop, error) {
 	var file unix.Stat_t
-	if err := unix.Stat(path, &file); errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	} else if err != nil {
+	if err := unix.Stat(path, &file); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	devices, err := os.ReadDir("/sys/block")
+	all, err := allLoops()
 	if err != nil {
 		return "", err
 	}
-	for _, device := range devices {
-		l := loop("/dev/" + device.Name())
+	for _, l := range all {
 		switch ours, err := l.backedBy(filepath.Base(path), file); {
-		case errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ENXIO), errors.Is(err, unix.ENODEV): // it is no loop device, or has no file
+		case errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ENXIO), errors.Is(err, unix.ENODEV): // it has no file
 		case err != nil: // taking this for "none" would let a second device have a mounted file
 			return "", err
 		case ours:
@@ -54,30 +86,37 @@ func findLoop(path string) (loop, error) {
 }
 
 func (l loop) backedBy(name string, file unix.Stat_t) (ours bool, err error) {
-	// The recorded path depends on the mount namespace, so it only spares opening others' devices.
-	recorded, err := os.ReadFile(filepath.Join("/sys/block", filepath.Base(string(l)), "loop/backing_file"))
-	if err != nil || filepath.Base(string(recorded)) != name+"\n" {
+	// The recorded directory depends on the mount namespace. A deleted file is known only by its name, which is random.
+	recorded, deleted, err := l.backing()
+	if err != nil || filepath.Base(recorded) != name {
 		return false, err
 	}
 	err = l.use(unix.O_RDONLY, func(fd int) error {
 		info, err := unix.IoctlLoopGetStatus64(fd)
-		ours = err == nil && info.Inode == file.Ino && info.Device == file.Dev
+		ours = err == nil && (deleted || info.Inode == file.Ino && info.Device == file.Dev)
 		return err
 	})
 	return ours, err
 }
 
-// newLoop fails with EBUSY if somebody else took the free device first.
+// newLoop asks again while others take the free device first, as they do when volumes are attached together.
 func newLoop(file *os.File) (l loop, err error) {
-	err = loop("/dev/loop-control").use(unix.O_RDWR, func(fd int) error {
-		n, err := unix.IoctlRetInt(fd, unix.LOOP_CTL_GET_FREE)
-		l = loop(fmt.Sprintf("/dev/loop%d", n))
-		return err
-	})
-	if err != nil {
-		return "", fmt.Errorf("volumes need the kernel's loop devices: %w", err)
+	for range maxLoopAttempts {
+		err = loop("/dev/loop-control").use(unix.O_RDWR, func(fd int) error {
+			n, err := unix.IoctlRetInt(fd, unix.LOOP_CTL_GET_FREE)
+			l = loop(fmt.Sprintf("/dev/loop%d", n))
+			return err
+		})
+		if err != nil {
+			return "", fmt.Errorf("volumes need the kernel's loop devices: %w", err)
+		}
+		err = l.use(unix.O_RDWR, func(fd int) error { return unix.IoctlLoopConfigure(fd, &unix.LoopConfig{Fd: uint32(file.Fd())}) })
+		if !errors.Is(err, unix.EBUSY) {
+			break
+		}
+		time.Sleep(time.Millisecond)
 	}
-	return l, l.use(unix.O_RDWR, func(fd int) error { return unix.IoctlLoopConfigure(fd, &unix.LoopConfig{Fd: uint32(file.Fd())}) })
+	return l, err
 }
 
 // grow gives the device its file's size, and returns its number.

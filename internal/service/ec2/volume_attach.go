@@ -52,20 +52,18 @@ func attachVolume(c *api.Call, in attachVolumeInput) (out volumeAttachmentView, 
 		return out, invalidValue.Errorf("Value (%.64s) for parameter device is invalid. It must be like /dev/sdf or /dev/xvdba, and not the root's.", in.Device)
 	case d.MachineID != "":
 		return out, volumeInUse.Errorf("%s is already attached to an instance: %s", v.ID, d.MachineID)
+	case d.Problem != "":
+		return out, incorrectState.Errorf("Volume '%s' is in the 'error' state: %s.", v.ID, d.Problem)
 	case i.Zone != v.Zone:
 		return out, code("InvalidVolume.ZoneMismatch").Errorf("The volume '%s' is in %s, not in the same availability zone as instance '%s' (%s).", v.ID, v.Zone, i.ID, i.Zone)
 	case i.State != Running:
 		return out, incorrectState.Errorf("Instance '%s' is not 'running'.", i.ID)
 	}
-	m, err := fleet.GetMachine(c.Tx, i.ID)
-	others, err2 := fleet.DisksOf(c.Tx, i.ID)
-	if err := cmp.Or(err, err2, attachmentQuota.Check(c.Tx, len(others)+1, code("AttachmentLimitExceeded"))); err != nil {
+	others, err := fleet.DisksOf(c.Tx, i.ID)
+	if err := cmp.Or(err, attachmentQuota.Check(c.Tx, len(others)+1, code("AttachmentLimitExceeded"))); err != nil {
 		return out, err
 	}
-	if d.Host != "" && d.Host != m.Host {
-		return out, api.NotBuilt("moving a volume between hosts: %s is on %s, and %s runs on %s", v.ID, d.Host, i.ID, m.Host)
-	}
-	d.Host, d.MachineID, d.Device, v.Attached = m.Host, i.ID, path.Base(in.Device), c.Now
+	d.MachineID, d.Device, v.Attached = i.ID, path.Base(in.Device), c.Now
 	if slices.ContainsFunc(others, func(other fleet.Disk) bool { return other.Device == d.Device }) {
 		return out, invalidValue.Errorf("Invalid value '%s' for unixDevice. Attachment point %[1]s is already in use", in.Device)
 	}

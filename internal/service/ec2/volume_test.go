@@ -44,6 +44,9 @@ func TestVolumeStatesFollowItsDisk(t *testing.T) {
 	shows("attachmentSet/status=detaching")
 	c.Refused("VolumeInUse", i.ID, "DeleteVolume", this)
 	storetest.Write(t, s.DB, func(tx *store.Tx) error { return fleet.ReportDiskDetached(tx, id, i.ID) })
+	storetest.Write(t, s.DB, func(tx *store.Tx) error { return fleet.ReportDisk(tx, id, "", 0, "its file is missing") })
+	shows("status=error")
+	c.Refused("IncorrectState", "its file is missing", "AttachVolume", this, there, "Device=/dev/sdf")
 	c.Call("DeleteVolume", this)
 	c.Refused("InvalidVolume.NotFound", id, "DescribeVolumes", "VolumeId.1="+id)
 }

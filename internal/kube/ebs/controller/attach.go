@@ -100,7 +100,7 @@ func (c *controller) attachVolume(ctx context.Context, id, instance string) (dev
 	switch {
 	case err != nil:
 		return "", err
-	case v.State == "error":
+	case v.State == "error" && v.Instance != "": // otherwise AttachVolume's refusal says why
 		return "", fmt.Errorf("volume %s is in the state error; the server's log says why", id)
 	case v.Instance == instance && v.Attached == "attached":
 		return v.Device, nil

@@ -1,0 +1,6 @@
+-- +goose Up
+CREATE TABLE disk_leftovers (
+    id   TEXT NOT NULL,
+    host TEXT NOT NULL,
+    PRIMARY KEY (id, host)
+);
