@@ -3,6 +3,7 @@
 package ebs
 
 import (
+	"errors"
 	"path"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,6 +17,10 @@ const (
 	// ZoneLabel is the topology key of AWS's driver, which StorageClasses may use for the standard one.
 	ZoneLabel = "topology.ebs.csi.aws.com/zone"
 )
+
+// ErrRawBlock refuses a volume without a file system. A kubelet would stack a loop device of its own on
+// it, which a node cannot make, and which would outlive the node on the host's kernel.
+var ErrRawBlock = errors.New("Slipway does not support raw block volumes (volumeMode: Block)") //nolint:staticcheck // a name
 
 // InstanceOf returns a node's instance id.
 func InstanceOf(node *corev1.Node) string { return path.Base(node.Spec.ProviderID) }

@@ -35,6 +35,8 @@ func checkClaim(claim *corev1.PersistentVolumeClaim) error {
 		return errors.New("Slipway does not support snapshots or clones (dataSource)") //nolint:staticcheck // a name
 	case claim.Spec.VolumeAttributesClassName != nil:
 		return errors.New("Slipway does not support volumeAttributesClassName") //nolint:staticcheck // a name
+	case claim.Spec.VolumeMode != nil && *claim.Spec.VolumeMode == corev1.PersistentVolumeBlock:
+		return ebs.ErrRawBlock
 	case claim.Spec.Selector != nil:
 		return errors.New("claim Selector is not supported")
 	}
@@ -88,10 +90,6 @@ func newOrder(clusterName string, claim *corev1.PersistentVolumeClaim, parameter
 		o.request.Set(prefix+"Key", key)
 		o.request.Set(prefix+"Value", tags[key])
 	}
-	if mode := claim.Spec.VolumeMode; mode != nil && *mode == corev1.PersistentVolumeBlock {
-		o.fsType = ""
-	} else {
-		o.fsType = cmp.Or(o.fsType, "ext4")
-	}
+	o.fsType = cmp.Or(o.fsType, "ext4")
 	return o, checkClaim(claim)
 }

@@ -25,6 +25,11 @@ func TestOrders(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
+	raw := claim.DeepCopy()
+	raw.Spec.VolumeMode = new(corev1.PersistentVolumeBlock)
+	if _, err := newOrder("demo", raw, nil); err == nil || !strings.Contains(err.Error(), "volumeMode: Block") {
+		t.Errorf("got %v", err)
+	}
 	claim.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}
 	if _, err := newOrder("demo", claim, nil); err == nil || !strings.Contains(err.Error(), "ReadWriteMany") {
 		t.Errorf("got %v", err)

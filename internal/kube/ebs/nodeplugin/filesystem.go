@@ -62,13 +62,21 @@ func inspect(device string) (fsType string, small bool, err error) {
 	return found.fsType, found.fsType == ext4 && size-found.bytes >= 1<<29, err
 }
 
-func deviceSize(device string) (int64, error) {
-	file, err := os.Open(device)
-	if err != nil {
-		return 0, err
+// requireVolume keeps a pod from getting another's data. A volume that was detached by hand
+// leaves its device's name to the next one, while Kubernetes still takes it to be attached.
+func requireVolume(device, id string) error {
+	var node unix.Stat_t
+	if err := unix.Stat(device, &node); err != nil {
+		return fmt.Errorf("volume %s is not attached as %s: %w", id, device, err)
 	}
-	size, err := file.Seek(0, io.SeekEnd)
-	return size, errors.Join(err, file.Close())
+	file, err := os.ReadFile(fmt.Sprintf("/sys/dev/block/%d:%d/loop/backing_file", unix.Major(node.Rdev), unix.Minor(node.Rdev)))
+	if err != nil {
+		return fmt.Errorf("volume %s is not attached as %s: %w", id, device, err)
+	}
+	if found := filepath.Base(strings.TrimSpace(string(file))); found != id {
+		return fmt.Errorf("volume %s is not attached as %s, which is %s", id, device, found)
+	}
+	return nil
 }
 
 // mountVolume formats a blank device, and grows a file system that was expanded while it could not be.

@@ -40,12 +40,19 @@ func (*service) NodeGetCapabilities(context.Context, *csi.NodeGetCapabilitiesReq
 
 func (*service) NodeStageVolume(ctx context.Context, r *csi.NodeStageVolumeRequest) (*csi.NodeStageVolumeResponse, error) {
 	reply, wanted := &csi.NodeStageVolumeResponse{}, r.GetVolumeCapability().GetMount()
-	if wanted == nil || isMounted(r.GetStagingTargetPath()) {
+	if wanted == nil {
+		return nil, ebs.ErrRawBlock
+	}
+	if isMounted(r.GetStagingTargetPath()) {
 		return reply, nil
+	}
+	device := r.GetPublishContext()[ebs.DevicePath]
+	if err := requireVolume(device, r.GetVolumeId()); err != nil {
+		return nil, err
 	}
 	// Formatting that is cut short would leave a volume that can be neither mounted nor formatted again.
 	ctx = context.WithoutCancel(ctx)
-	return reply, mountVolume(ctx, r.GetPublishContext()[ebs.DevicePath], r.GetStagingTargetPath(), cmp.Or(wanted.GetFsType(), ext4), wanted.GetMountFlags())
+	return reply, mountVolume(ctx, device, r.GetStagingTargetPath(), cmp.Or(wanted.GetFsType(), ext4), wanted.GetMountFlags())
 }
 
 func (*service) NodeUnstageVolume(_ context.Context, r *csi.NodeUnstageVolumeRequest) (*csi.NodeUnstageVolumeResponse, error) {
@@ -58,8 +65,6 @@ func (*service) NodePublishVolume(ctx context.Context, r *csi.NodePublishVolumeR
 	switch {
 	case isMounted(target):
 		return reply, nil
-	case r.GetVolumeCapability().GetBlock() != nil:
-		source, err = r.GetPublishContext()[ebs.DevicePath], os.WriteFile(target, nil, 0o600)
 	case !isMounted(source): // the pod would write to the node's own disk
 		err = errors.New("the volume is not mounted at " + source)
 	default:
@@ -87,17 +92,10 @@ func (*service) NodeUnpublishVolume(_ context.Context, r *csi.NodeUnpublishVolum
 }
 
 func (*service) NodeExpandVolume(ctx context.Context, r *csi.NodeExpandVolumeRequest) (*csi.NodeExpandVolumeResponse, error) {
-	if r.GetVolumeCapability().GetBlock() != nil {
-		return &csi.NodeExpandVolumeResponse{}, nil
-	}
 	return &csi.NodeExpandVolumeResponse{}, growMounted(ctx, r.GetVolumePath())
 }
 
 func (*service) NodeGetVolumeStats(_ context.Context, r *csi.NodeGetVolumeStatsRequest) (*csi.NodeGetVolumeStatsResponse, error) {
-	if info, err := os.Stat(r.GetVolumePath()); err == nil && !info.IsDir() {
-		size, err := deviceSize(r.GetVolumePath())
-		return &csi.NodeGetVolumeStatsResponse{Usage: []*csi.VolumeUsage{{Unit: csi.VolumeUsage_BYTES, Total: size}}}, err
-	}
 	var s unix.Statfs_t
 	err := unix.Statfs(r.GetVolumePath(), &s)
 	return &csi.NodeGetVolumeStatsResponse{Usage: []*csi.VolumeUsage{
