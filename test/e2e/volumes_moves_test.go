@@ -15,7 +15,7 @@ import (
 )
 
 func TestVolumesFollowTheirPodsWithinAZone(t *testing.T) {
-	l := newVolumeLab(t)
+	l := newVolumeLab(t, harness.Start(t))
 	l.permitDriver()
 	l.AwaitPods("default", "app=store", 1)
 	l.Exec("default", "store-0", "write", "/data/note", "kept").Must()
@@ -50,5 +50,26 @@ func TestVolumesFollowTheirPodsWithinAZone(t *testing.T) {
 	harness.Eventually(t, "the volumes to go", func() error {
 		files, _ := filepath.Glob(filepath.Join(l.DataDir, "volumes", "*"))
 		return harness.Equal(len(l.volumes())+l.loopDevices()+len(files), 0)
+	})
+}
+
+func TestAVolumeFollowsItsPodToAnotherHost(t *testing.T) {
+	site := harness.StartHosts(t, 2)
+	l := newVolumeLab(t, site.Hosts[0].Server)
+	l.permitDriver()
+	pod := l.AwaitPods("default", "app=store", 1)[0]
+	l.Exec("default", pod.Name, "write", "/data/note", "kept").Must()
+	from := hostOfPod(t, l.Cluster, pod)
+
+	l.CreateNodegroup("others", 1, harness.InOneZone)
+	l.Kubectl("cordon", pod.Spec.NodeName)
+	l.Kubectl("delete", "pod", pod.Name)
+	l.requireData("store")
+	if to := hostOfPod(t, l.Cluster, l.AwaitPods("default", "app=store", 1)[0]); to == from {
+		t.Fatalf("the pod stayed on %s", from)
+	}
+	harness.Eventually(t, from+" to delete its file", func() error {
+		files, _ := filepath.Glob(filepath.Join(site.Host(from).DataDir, "volumes", "*"))
+		return harness.Equal(len(files), 0)
 	})
 }

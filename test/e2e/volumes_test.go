@@ -19,8 +19,8 @@ import (
 // volumeLab is a cluster with one node and the EBS driver, whose role may do nothing yet.
 type volumeLab struct{ roleCluster }
 
-func newVolumeLab(t *testing.T) volumeLab {
-	cl := harness.Start(t).CreateCluster("demo")
+func newVolumeLab(t *testing.T, s *harness.Server) volumeLab {
+	cl := s.CreateCluster("demo")
 	described := cl.Describe()
 	l := volumeLab{roleCluster{cl, t, *described.Identity.Oidc.Issuer, strings.Split(*described.Arn, ":")[4]}}
 	l.EC2("CreateLaunchTemplate", url.Values{"LaunchTemplateName": {"nodes"}, "LaunchTemplateData.InstanceType": {"t3.medium"}}, nil)
@@ -105,7 +105,7 @@ func (l volumeLab) loopDevices() (n int) {
 
 func TestAStatefulSetKeepsAndGrowsItsVolume(t *testing.T) {
 	t.Parallel()
-	l := newVolumeLab(t)
+	l := newVolumeLab(t, harness.Start(t))
 	l.awaitOutput("not authorized to perform: ec2:CreateVolume", "describe", "pvc")
 	l.why("ec2:CreateVolume", "assumed-role/ebs/")
 	l.permitDriver()

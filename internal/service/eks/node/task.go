@@ -107,11 +107,25 @@ func removeOrphans(ctx context.Context, e *executor.Executor, nodes []*corev1.No
 		if !orphaned(n, live) {
 			continue
 		}
-		if err := client.Nodes.In(e.Kube, "").Delete(ctx, n.Name, n.UID); err != nil && !superseded(err) {
+		if err := removeNode(ctx, e.Kube, n); err != nil && !superseded(err) {
 			return fmt.Errorf("deleting the node %s: %w", n.Name, err)
 		}
 	}
 	return nil
+}
+
+// removeNode first takes back the kubelet's last word that volumes are mounted. Kubernetes would
+// otherwise wait six minutes for that kubelet before it let another node have them.
+func removeNode(ctx context.Context, kube *client.Client, n *corev1.Node) error {
+	nodes := client.Nodes.In(kube, "")
+	if len(n.Status.VolumesInUse) > 0 {
+		n = n.DeepCopy()
+		n.Status.VolumesInUse = nil
+		if _, err := nodes.Update(ctx, n, "status"); err != nil {
+			return err
+		}
+	}
+	return nodes.Delete(ctx, n.Name, n.UID)
 }
 
 // superseded reports a write to an object that has since changed or gone, which wakes the task again.
