@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -97,6 +99,12 @@ func (c Config) tuned() Tuning {
 	}
 	if t.ClusterDomain == "" {
 		t.ClusterDomain = "cluster.local"
+	}
+	if t.NodeStatusUpdateFrequency == nil && c.ProviderID != "" {
+		// A kubelet mounts an EBS volume only after its next look at its status, by default up to ten seconds later.
+		// It still writes only a change. Left unset, the period of the unchanged reports would follow this one.
+		t.NodeStatusUpdateFrequency = &metav1.Duration{Duration: time.Second}
+		t.NodeStatusReportFrequency = cmp.Or(t.NodeStatusReportFrequency, &metav1.Duration{Duration: 5 * time.Minute})
 	}
 	t.EvictionHard = map[string]string{"memory.available": evictionThreshold}
 	maps.Copy(t.EvictionHard, c.Tuning.EvictionHard)

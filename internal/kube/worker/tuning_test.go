@@ -19,6 +19,20 @@ func TestTuningOverridesDefaultsAndAddsToTheHostsShare(t *testing.T) {
 	}
 }
 
+func TestAnInstanceNoticesItsVolumesSoonWithoutReportingMoreOften(t *testing.T) {
+	c := sample()
+	c.ProviderID = "aws:///us-east-1a/i-1"
+	if got := c.tuned(); fmt.Sprint(got.NodeStatusUpdateFrequency.Duration, got.NodeStatusReportFrequency.Duration) != "1s 5m0s" {
+		t.Errorf("got %v and %v", got.NodeStatusUpdateFrequency, got.NodeStatusReportFrequency)
+	}
+	if _, err := c.Tuning.Set("nodeStatusUpdateFrequency", []byte(`"20s"`)); err != nil {
+		t.Fatal(err)
+	}
+	if got := c.tuned(); got.NodeStatusUpdateFrequency.Seconds() != 20 || got.NodeStatusReportFrequency != nil {
+		t.Errorf("with the user's period, got %v and %v", got.NodeStatusUpdateFrequency, got.NodeStatusReportFrequency)
+	}
+}
+
 func TestTuningLeavesTheHostAndAuthenticationAlone(t *testing.T) {
 	for _, field := range []string{"authentication", "staticPodPath", "protectKernelDefaults", "cgroupRoot", "MaxPods"} {
 		if allowed, _ := new(Tuning).Set(field, []byte("1")); allowed {
