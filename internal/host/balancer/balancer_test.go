@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -226,6 +227,30 @@ func TestASilentConnectionEnds(t *testing.T) {
 	_ = conn.SetDeadline(began.Add(time.Minute))
 	if _, err := io.ReadAll(conn); err != nil || time.Since(began) < v.Idle {
 		t.Errorf("it ended after %s with %v", time.Since(began), err)
+	}
+}
+
+func TestATargetsResetReachesTheClient(t *testing.T) {
+	l, err := loopRouter{}.ListenAt(netip.AddrPortFrom(inVPC(10), targetPort))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = l.Close() })
+	go func() {
+		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
+			_, _ = conn.Read(make([]byte, 1))
+			_, _ = conn.(*net.TCPConn).SetLinger(0), conn.Close()
+		}
+	}()
+	run(t, publicView(), "healthy unhealthy")
+	conn, err := net.Dial("tcp4", "127.0.0.1:8000")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = conn.Close() })
+	_, _ = conn.Write([]byte("?"))
+	if _, err := io.ReadAll(conn); !errors.Is(err, syscall.ECONNRESET) {
+		t.Errorf("the stream ended with %v", err)
 	}
 }
 

@@ -21,7 +21,12 @@ func relay(ctx context.Context, client, server *net.TCPConn, idle time.Duration)
 	var all, directions sync.WaitGroup
 	for _, ends := range [][2]*net.TCPConn{{client, server}, {server, client}} {
 		directions.Go(func() {
-			if _, err := io.Copy(ends[0], ends[1]); err != nil || ends[0].CloseWrite() != nil {
+			if _, err := io.Copy(ends[0], ends[1]); err != nil {
+				if ctx.Err() == nil { // a stream that was cut short must not seem to have ended
+					_, _ = client.SetLinger(0), server.SetLinger(0)
+				}
+				cancel()
+			} else if ends[0].CloseWrite() != nil {
 				cancel()
 			}
 		})
@@ -36,6 +41,7 @@ func relay(ctx context.Context, client, server *net.TCPConn, idle time.Duration)
 		case <-time.After(left):
 		}
 	}
+	cancel()
 	_, _ = client.Close(), server.Close()
 	all.Wait()
 }
