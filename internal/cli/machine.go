@@ -19,6 +19,7 @@ func (a *app) machineCommand() *cobra.Command {
 		a.machineAction(operator.Pause, "Freeze every process of a machine", "Paused %s.\n"),
 		a.machineAction(operator.Resume, "Let a paused machine go on", "Resumed %s.\n"),
 		a.machineAction(operator.Terminate, "Destroy a machine and its disk; it is replaced under a new id", "Terminating %s.\n"),
+		a.machineAction(operator.Interrupt, "Send a Spot instance its interruption warning, and then terminate it", "Warned %s; it is terminated when the notice runs out.\n"),
 	)
 }
 

@@ -109,8 +109,8 @@ func (s server) machineLogs(r *http.Request) ([]ProgramLog, error) {
 
 func (s server) actOnMachine(r *http.Request) (struct{}, error) {
 	action := Action(arg(r, "action"))
-	if !slices.Contains([]Action{Kill, Pause, Resume, Terminate}, action) {
-		return struct{}{}, Refusef("%q is not an action; choose among kill, pause, resume and terminate", action)
+	if !slices.Contains([]Action{Kill, Pause, Resume, Terminate, Interrupt}, action) {
+		return struct{}{}, Refusef("%q is not an action; choose among kill, pause, resume, terminate and interrupt", action)
 	}
 	return struct{}{}, s.backend.ActOnMachine(r.Context(), arg(r, "id"), action)
 }

@@ -32,8 +32,8 @@ type Backend interface {
 	// MachineLogs returns the latest output of one program, or of each if program is empty.
 	MachineLogs(ctx context.Context, id, program string) ([]ProgramLog, error)
 
-	// ActOnMachine returns once the action has happened or, for Terminate, is stored.
-	// The action is one of the four constants.
+	// ActOnMachine returns once the action has happened or, for Terminate and Interrupt, is stored.
+	// The action is one of the constants.
 	ActOnMachine(ctx context.Context, id string, action Action) error
 
 	// AdvanceClock moves the service clock forward and returns the new time.

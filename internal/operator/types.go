@@ -73,6 +73,7 @@ const (
 	Pause     Action = "pause"     // freezes every process
 	Resume    Action = "resume"    // undoes Pause
 	Terminate Action = "terminate" // destroys the disk too: the machine is replaced under a new id
+	Interrupt Action = "interrupt" // warns a Spot instance, and terminates it after the notice
 )
 
 // Image is one name that an archive gave to an image.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/host/machine"
 	"github.com/slipway-k8s/slipway/internal/operator"
@@ -110,9 +111,19 @@ func (b backend) ActOnMachine(ctx context.Context, id string, action operator.Ac
 		err = b.agent.Resume(ctx, id)
 	case operator.Terminate:
 		err = b.terminate(ctx, m)
+	case operator.Interrupt:
+		err = b.interrupt(ctx, id)
 	}
 	if errors.Is(err, machine.ErrNotRunning) {
 		return operator.Refusef("machine %s is not running", id)
+	}
+	return err
+}
+
+func (b backend) interrupt(ctx context.Context, id string) error {
+	err := b.db.Write(ctx, func(tx *store.Tx) error { return b.ec2.Interrupt(tx, id) })
+	if refusal, ok := errors.AsType[*api.Error](err); ok {
+		return operator.Refusef("%s", refusal.Message)
 	}
 	return err
 }

@@ -44,6 +44,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/iam"
 	"github.com/slipway-k8s/slipway/internal/service/kms"
 	"github.com/slipway-k8s/slipway/internal/service/logs"
+	"github.com/slipway-k8s/slipway/internal/service/pricing"
 	"github.com/slipway-k8s/slipway/internal/service/s3"
 	"github.com/slipway-k8s/slipway/internal/service/sqs"
 	"github.com/slipway-k8s/slipway/internal/service/ssm"
@@ -165,7 +166,7 @@ func (s *server) wireCompute() error {
 	s.ec2 = ec2.New(ec2.Config{DB: s.db, Events: s.events, Clock: s.clock, Log: s.Log, Booter: s.booter, Profiles: s.iam})
 	s.scaling = autoscaling.New(autoscaling.Config{DB: s.db, Clock: s.clock, Log: s.Log, Calls: s.calls, EC2: s.ec2, IAM: s.iam})
 	s.iam.GuardServiceLinkedRole(autoscaling.Principal, s.scaling.RoleUsers)
-	s.apis = append(s.apis, s.ec2.API(), s.scaling.API(), ssm.API())
+	s.apis = append(s.apis, s.ec2.API(), s.scaling.API(), ssm.API(), pricing.API())
 	s.wireDisks()
 	s.wireBalancers()
 	s.loops = append(s.loops, s.ec2.Run, s.scaling.Run)

@@ -6,7 +6,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/aws/api"
 )
 
-// computeOperations makes launch templates and instances.
+// computeOperations makes launch templates, instances and fleets.
 func (s *Service) computeOperations() []api.Operation {
 	return []api.Operation{
 		api.Write(schemas.CreateLaunchTemplate, schemas.CreateLaunchTemplateRequest, schemas.CreateLaunchTemplateResult, createLaunchTemplate),
@@ -22,5 +22,12 @@ func (s *Service) computeOperations() []api.Operation {
 		api.Read(schemas.DescribeInstanceAttribute, schemas.DescribeInstanceAttributeRequest, schemas.InstanceAttribute, describeInstanceAttribute),
 		api.Write(schemas.ModifyInstanceAttribute, schemas.ModifyInstanceAttributeRequest, nil, modifyInstanceAttribute),
 		api.Read(schemas.DescribeInstanceCreditSpecifications, schemas.DescribeInstanceCreditSpecificationsRequest, schemas.DescribeInstanceCreditSpecificationsResult, describeCredits),
+		api.Read(schemas.DescribeInstanceStatus, schemas.DescribeInstanceStatusRequest, schemas.DescribeInstanceStatusResult, describeInstanceStatus),
+
+		api.Write(schemas.CreateFleet, schemas.CreateFleetRequest, schemas.CreateFleetResult, s.createFleet),
+		api.Write(schemas.DeleteFleets, schemas.DeleteFleetsRequest, schemas.DeleteFleetsResult, s.deleteFleets),
+		api.Read(schemas.DescribeFleets, schemas.DescribeFleetsRequest, schemas.DescribeFleetsResult, describeFleets),
+		api.Read(schemas.DescribeSpotInstanceRequests, schemas.DescribeSpotInstanceRequestsRequest, schemas.DescribeSpotInstanceRequestsResult, describeSpotInstanceRequests),
+		api.Read(schemas.DescribeSpotPriceHistory, schemas.DescribeSpotPriceHistoryRequest, schemas.DescribeSpotPriceHistoryResult, describeSpotPriceHistory),
 	}
 }

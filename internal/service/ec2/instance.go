@@ -55,7 +55,9 @@ type Instance struct {
 	ReservationID string    `db:"reservation_id"`
 	LaunchIndex   int       `db:"launch_index"` // within the reservation
 	Launched      time.Time `db:"launched"`
-	Ended         time.Time `db:"ended"` // when it became Terminated
+	Ended         time.Time `db:"ended"`          // when it became Terminated
+	ReclaimAt     time.Time `db:"reclaim_at"`     // when an interrupted Spot instance's notice runs out
+	ImpairedSince time.Time `db:"impaired_since"` // set while it is Running and its machine is not
 }
 
 var instances = newResources[Instance](instanceKind)
@@ -90,6 +92,11 @@ func (s *Service) terminate(c *api.Call, i Instance) (State, error) {
 		return "", err
 	}
 	return i.State, instances.Update(c.Tx, i)
+}
+
+func (i Instance) zoneID() string {
+	z, _ := chooseZone(i.Scope.Region, i.Zone, "") // its subnet was made in that zone
+	return z.ZoneID
 }
 
 func (i Instance) ending() bool { return i.State == ShuttingDown || i.State == Terminated }

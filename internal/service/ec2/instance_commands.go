@@ -44,7 +44,7 @@ type instanceView struct {
 	VPCID, SubnetID, PrivateIPAddress, PublicIPAddress                 string
 	PrivateDNSName, PublicDNSName                                      string `wire:",always"`
 	RootDeviceName, RootDeviceType, VirtualizationType, Hypervisor     string
-	PlatformDetails                                                    string
+	PlatformDetails, SpotInstanceRequestID                             string
 	AMILaunchIndex                                                     int
 	SourceDestCheck                                                    bool `wire:",omitzero"`
 	LaunchTime                                                         time.Time
@@ -52,7 +52,7 @@ type instanceView struct {
 	State                 instanceStateView
 	StateReason           stateReasonView          `wire:",omitzero"`
 	IAMInstanceProfile    struct{ ARN, ID string } `wire:",omitzero"`
-	Placement             struct{ AvailabilityZone, Tenancy string }
+	Placement             struct{ AvailabilityZone, AvailabilityZoneID, Tenancy string }
 	CPUOptions            struct{ CoreCount, ThreadsPerCore int }
 	Monitoring            stateView
 	PrivateDNSNameOptions dnsNameOptionsView
@@ -79,6 +79,7 @@ func showInstance(i Instance, tags tagSet) instanceView {
 	}
 	v.IAMInstanceProfile.ARN, v.IAMInstanceProfile.ID = i.InstanceProfileARN, i.InstanceProfileID
 	v.Placement.AvailabilityZone, v.Placement.Tenancy = i.Zone, cmp.Or(i.Tenancy, "default")
+	v.Placement.AvailabilityZoneID, v.SpotInstanceRequestID = i.zoneID(), i.spotRequestID()
 	v.MetadataOptions = metadataView{i.Metadata(), "applied"}
 	v.CPUOptions.CoreCount, v.CPUOptions.ThreadsPerCore = t.VCPUs/t.threadsPerCore(), t.threadsPerCore()
 	v.AMILaunchIndex, v.EBSOptimized = i.LaunchIndex, isTrue(i.EBSOptimized)
@@ -152,7 +153,8 @@ func (r reservationView) attributes() filter.Attributes {
 		"reservation-id": {r.ReservationID}, "owner-id": {r.OwnerID}, "availability-zone": {v.Placement.AvailabilityZone},
 		"instance-state-name": {string(v.State.Name)}, "instance-state-code": intText(v.State.Code),
 		"instance-lifecycle": ifSet(v.InstanceLifecycle), "iam-instance-profile.arn": ifSet(v.IAMInstanceProfile.ARN),
-		"vpc-id": ifSet(v.VPCID), "subnet-id": ifSet(v.SubnetID),
+		"spot-instance-request-id": ifSet(v.SpotInstanceRequestID),
+		"vpc-id":                   ifSet(v.VPCID), "subnet-id": ifSet(v.SubnetID),
 		"private-ip-address": ifSet(v.PrivateIPAddress), "private-dns-name": ifSet(v.PrivateDNSName),
 		"instance.group-id": nic.groupIDs(), "instance.group-name": nic.groupNames(),
 		"network-interface.group-id":                     nic.groupIDs(),

@@ -17,6 +17,7 @@ const lingering = time.Hour
 const (
 	userShutdown   = "Client.UserInitiatedShutdown: User initiated shutdown"
 	machineRemoved = "Server.InternalError: The instance's machine was destroyed"
+	spotReclaimed  = "Server.SpotInstanceTermination: Spot instance termination"
 )
 
 // Run keeps each instance's state in step with its machine until ctx ends.
@@ -25,7 +26,7 @@ func (s *Service) Run(ctx context.Context) {
 		Name: "ec2-instances", DB: s.config.DB, Log: s.config.Log,
 		Keys:      func(tx *store.Tx) ([]string, error) { return store.Values[string](tx, "SELECT id FROM ec2_instances") },
 		Reconcile: s.follow,
-		Topics:    []store.Topic{fleet.MachineWanted, fleet.MachineReported},
+		Topics:    []store.Topic{fleet.MachineWanted, fleet.MachineReported, instanceInterrupted},
 	}).Run(ctx)
 }
 
@@ -69,7 +70,7 @@ func (seen sighting) next() (State, string) {
 
 func (seen sighting) settled(now time.Time) bool {
 	state, reason := seen.next()
-	return state == seen.instance.State && reason == seen.instance.StateReason && !seen.instance.expired(now)
+	return state == seen.instance.State && reason == seen.instance.StateReason && !seen.instance.expired(now) && !seen.instance.overdue(now)
 }
 
 func (i Instance) expired(now time.Time) bool {
@@ -85,6 +86,9 @@ func (s *Service) follow(ctx context.Context, id string) (time.Duration, error) 
 	}
 	if errors.Is(err, store.ErrNotFound) {
 		return 0, nil // not every machine is an instance
+	}
+	if err == nil && seen.instance.warned() {
+		return max(seen.instance.ReclaimAt.Sub(s.config.Clock.Now()), time.Millisecond), nil
 	}
 	return 0, err
 }
@@ -105,6 +109,17 @@ func (s *Service) advance(tx *store.Tx, id string, now time.Time) error {
 			return err
 		}
 		i.Ended = now
+	}
+	if i.overdue(now) {
+		if err := fleet.SetDesire(tx, id, fleet.Destroy); err != nil {
+			return err
+		}
+		i.State, i.StateReason = ShuttingDown, spotReclaimed
+	}
+	if i.State != Running || i.StateReason == "" {
+		i.ImpairedSince = time.Time{}
+	} else if i.ImpairedSince.IsZero() {
+		i.ImpairedSince = now
 	}
 	if i.State != seen.instance.State {
 		if err := s.announce(tx, i, now); err != nil {

@@ -78,7 +78,12 @@ func (s *Service) CheckLaunch(c *api.Call, r LaunchRequest) error {
 func (s *Service) permitLaunch(c *api.Call, l launch) error {
 	keys := append(api.RequestTagKeys(l.Data.tagsFor(instanceKind)),
 		api.NewKey("ec2:InstanceType", l.Data.InstanceType), api.NewKey("ec2:MetadataHttpTokens", Instance{Options: l.Data.Options}.Metadata().HTTPTokens))
-	targets := []target{instanceKind.target("*", keys...), interfaceKind.target("*"), subnetKind.target(cmp.Or(l.subnetID, "*"))}
+	made := func(k kind) target { return k.target("*", api.RequestTagKeys(l.Data.tagsFor(k))...) }
+	targets := []target{instanceKind.target("*", keys...), made(interfaceKind), made(volumeKind), subnetKind.target(cmp.Or(l.subnetID, "*"))}
+	// AWS judges a Spot request only if it gets tags.
+	if l.Data.MarketType == spotMarket && len(l.Data.tagsFor(spotRequestKind)) > 0 {
+		targets = append(targets, made(spotRequestKind))
+	}
 	for _, id := range l.Data.SecurityGroups() {
 		targets = append(targets, groupKind.target(id))
 	}
@@ -88,8 +93,7 @@ func (s *Service) permitLaunch(c *api.Call, l launch) error {
 	if err := (request{}).permit(c, "RunInstances", targets...); err != nil {
 		return err
 	}
-	// An image's ARN has no account.
-	if err := c.Authorize("ec2:RunInstances", imageKind.arn(api.NewScope("", c.Scope.Region), l.Data.ImageID), api.NewKey("ec2:Region", c.Scope.Region)); err != nil {
+	if err := permitImage(c, "RunInstances", l.Data.ImageID); err != nil {
 		return err
 	}
 	profile, err := s.profile(c, l.Data.InstanceProfile)
@@ -97,6 +101,11 @@ func (s *Service) permitLaunch(c *api.Call, l launch) error {
 		return err
 	}
 	return c.Authorize("iam:PassRole", profile.RoleARN, api.NewKey("iam:PassedToService", "ec2.amazonaws.com"))
+}
+
+// permitImage authorizes an action on an image, whose ARN has no account.
+func permitImage(c *api.Call, action, id string) error {
+	return c.Authorize("ec2:"+action, imageKind.arn(api.NewScope("", c.Scope.Region), id), api.NewKey("ec2:Region", c.Scope.Region))
 }
 
 func (s *Service) start(c *api.Call, l launch) (i Instance, err error) {

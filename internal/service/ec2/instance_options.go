@@ -36,7 +36,7 @@ type MetadataOptions struct {
 	InstanceMetadataTags    string `db:"metadata_tags"`
 }
 
-// MarketOptions asks for a Spot instance, which nothing here interrupts.
+// MarketOptions asks for a Spot instance.
 type MarketOptions struct {
 	MarketType  string `db:"market_type"`
 	SpotOptions `wire:"SpotOptions,omitzero"`

@@ -25,7 +25,7 @@ type runInput struct {
 
 func (s *Service) runInstances(c *api.Call, in runInput) (out reservationView, err error) {
 	l, invalid := in.launch(c)
-	if err := cmp.Or(s.permitLaunch(c, l), in.permitTags(c), invalid, in.endDryRun()); err != nil {
+	if err := cmp.Or(s.permitLaunch(c, l), permitTagsAtLaunch(c, "RunInstances", in.TagSpecifications), invalid, in.endDryRun()); err != nil {
 		return out, err
 	}
 	token := api.ClientToken{Operation: "RunInstances", Token: in.ClientToken, Arguments: in}
@@ -43,9 +43,9 @@ func (s *Service) runInstances(c *api.Call, in runInput) (out reservationView, e
 	return firstOrZero(joinReservations(slices.DeleteFunc(views, func(r reservationView) bool { return r.ReservationID != id }))), err
 }
 
-func (in runInput) permitTags(c *api.Call) error {
-	for _, spec := range in.TagSpecifications {
-		keys := append(api.RequestTagKeys(setOf(spec.Tags)), api.NewKey("ec2:CreateAction", "RunInstances"))
+func permitTagsAtLaunch(c *api.Call, action string, specs []TagSpecification) error {
+	for _, spec := range specs {
+		keys := append(api.RequestTagKeys(setOf(spec.Tags)), api.NewKey("ec2:CreateAction", action))
 		if err := (kind{name: spec.ResourceType}).target("*", keys...).authorize(c, "CreateTags"); err != nil {
 			return err
 		}
@@ -91,17 +91,27 @@ func defaultSubnet(c *api.Call, zone string) (string, error) {
 
 // startMany starts as many instances as the subnet has addresses for.
 func (s *Service) startMany(c *api.Call, l launch, least, most int) error {
+	if l.Data.MarketType == spotMarket {
+		if err := s.ensureSpotRole(c); err != nil {
+			return err
+		}
+	}
 	for l.index = 0; l.index < most; l.index++ {
 		_, err := s.start(c, l)
 		switch {
 		case InsufficientFreeAddresses.Is(err) && l.index >= least:
 			return nil
-		case api.InvalidParameter.Is(err): // the Booter's code, which EC2 does not have
-			refusal, _ := errors.AsType[*api.Error](err)
-			return invalidValue.Errorf("%s", refusal.Message)
 		case err != nil:
-			return err
+			return inEC2Terms(err)
 		}
 	}
 	return nil
+}
+
+// inEC2Terms replaces the Booter's code, which EC2 does not have.
+func inEC2Terms(err error) error {
+	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Code == api.InvalidParameter {
+		return invalidValue.Errorf("%s", refusal.Message)
+	}
+	return err
 }

@@ -29,6 +29,12 @@ func LookupInstanceType(name string) (InstanceType, bool) {
 	return instanceTypes[at], true
 }
 
+// InstanceTypes lists the types that Slipway offers.
+func InstanceTypes() []InstanceType { return slices.Clone(instanceTypes) }
+
+// BareMetal reports whether the type is a whole server on AWS.
+func (t InstanceType) BareMetal() bool { return strings.HasSuffix(t.Name, ".metal") }
+
 // hostNetworkPods is the pods in AWS's formula that need no address: the CNI's and kube-proxy's.
 const hostNetworkPods = 2
 
@@ -72,6 +78,7 @@ var (
 		families("t4g", arm, t3Sizes, size{"small", 2, 3, 4, 2048}),
 		families("c5", x86, commonSizes, size{"9xlarge", 36, 8, 30, 0}, size{"18xlarge", 72, 15, 50, 0}, x24),
 		families("c5a c6a c6i c7i m5 m5a m5n m6a m6i m7i r5 r5a r6a r6i r7i", x86, commonSizes, x8, x16, x24),
+		families("c5 m5 r5", x86, nil, size{"metal", 96, 15, 50, 0}),
 		families("m5zn", x86, commonSizes[:3]),
 		families("c6g c7g m6g m7g r6g r7g", arm, commonSizes, medium, x8, x16),
 	)

@@ -14,16 +14,32 @@ type instanceTypeView struct {
 	BurstablePerformanceSupported                                                 bool
 	SupportedUsageClasses, SupportedRootDeviceTypes, SupportedVirtualizationTypes []string
 
-	ProcessorInfo struct{ SupportedArchitectures []string }
-	VCPUInfo      struct{ DefaultVCPUs, DefaultCores, DefaultThreadsPerCore int }
-	MemoryInfo    struct{ SizeInMiB int }
-	NetworkInfo   struct {
+	ProcessorInfo struct {
+		SupportedArchitectures []string
+		Manufacturer           string
+	}
+	VCPUInfo    struct{ DefaultVCPUs, DefaultCores, DefaultThreadsPerCore int }
+	MemoryInfo  struct{ SizeInMiB int }
+	NetworkInfo struct {
 		MaximumNetworkInterfaces, IPv4AddressesPerInterface int
 		MaximumNetworkCards, DefaultNetworkCardIndex        int
 		EFASupported                                        bool
+		NetworkCards                                        []networkCardView
 	}
 	// Terraform takes a type that lacks either of these for one that does not exist.
 	EBSInfo, PlacementGroupInfo struct{}
+}
+
+type networkCardView struct{ NetworkCardIndex, MaximumNetworkInterfaces int }
+
+func (t InstanceType) manufacturer() string {
+	switch {
+	case t.Arch == arm:
+		return "AWS"
+	case strings.HasSuffix(t.family(), "a"):
+		return "AMD"
+	}
+	return "Intel"
 }
 
 func (t InstanceType) isT2() bool { return strings.HasPrefix(t.Name, "t2.") }
@@ -44,11 +60,14 @@ func showInstanceType(t InstanceType) instanceTypeView {
 	if t.isT2() {
 		v.Hypervisor = "xen"
 	}
-	v.ProcessorInfo.SupportedArchitectures = []string{t.Arch}
+	if t.BareMetal() {
+		v.BareMetal, v.Hypervisor = true, ""
+	}
+	v.ProcessorInfo.SupportedArchitectures, v.ProcessorInfo.Manufacturer = []string{t.Arch}, t.manufacturer()
 	v.VCPUInfo.DefaultVCPUs, v.VCPUInfo.DefaultCores, v.VCPUInfo.DefaultThreadsPerCore = t.VCPUs, t.VCPUs/t.threadsPerCore(), t.threadsPerCore()
 	v.MemoryInfo.SizeInMiB = t.MemoryMiB
 	v.NetworkInfo.MaximumNetworkInterfaces, v.NetworkInfo.IPv4AddressesPerInterface = t.Interfaces, t.AddressesPerInterface
-	v.NetworkInfo.MaximumNetworkCards = 1
+	v.NetworkInfo.MaximumNetworkCards, v.NetworkInfo.NetworkCards = 1, []networkCardView{{0, t.Interfaces}}
 	return v
 }
 

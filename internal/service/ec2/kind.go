@@ -55,11 +55,15 @@ var (
 		notFound: code("InvalidInstanceID.NotFound"), malformed: "InvalidInstanceID.Malformed"}
 	volumeKind = kind{name: "volume", prefix: "vol-", table: "ec2_volumes",
 		notFound: code("InvalidVolume.NotFound"), malformed: "InvalidVolumeID.Malformed"}
+	fleetKind = kind{name: "fleet", prefix: "fleet-", table: "ec2_fleets",
+		notFound: code("InvalidFleetId.NotFound"), malformed: "InvalidFleetId.Malformed"}
+	spotRequestKind = kind{name: "spot-instances-request", prefix: "sir-",
+		notFound: code("InvalidSpotInstanceRequestID.NotFound"), malformed: "InvalidSpotInstanceRequestID.Malformed"}
 	imageKind = kind{name: "image", prefix: "ami-",
 		notFound: code("InvalidAMIID.NotFound"), malformed: "InvalidAMIID.Malformed"}
 
 	taggableKinds = []kind{vpcKind, subnetKind, groupKind, ruleKind, gatewayKind, routeTableKind, interfaceKind,
-		aclKind, elasticIPKind, natKind, endpointKind, templateKind, volumeKind, instanceKind}
+		aclKind, elasticIPKind, natKind, endpointKind, templateKind, volumeKind, fleetKind, instanceKind}
 )
 
 // taggableKind tells a resource's kind from its id.

@@ -35,10 +35,12 @@ type Booter interface {
 	Console(i Instance) string
 }
 
-// Profiles finds instance profiles.
+// Profiles is what EC2 needs of IAM.
 type Profiles interface {
 	// InstanceProfile returns store.ErrNotFound or an *api.Error if the account has no such profile.
 	InstanceProfile(tx *store.Tx, account, nameOrARN string) (iam.InstanceProfile, error)
+	// EnsureServiceLinkedRole makes a missing role as the caller, who may be denied.
+	EnsureServiceLinkedRole(c *api.Call, service string) (iam.Entity, error)
 }
 
 // Config is what the service needs.

@@ -94,6 +94,7 @@ func TestEveryOperationIsDeniedWithoutAPolicy(t *testing.T) {
 		"ModifySecurityGroupRules": {"GroupId=sg-0", "SecurityGroupRule.1.SecurityGroupRuleId=sgr-0"},
 		"CreateNatGateway":         {subnet}, "DeleteNatGateway": {"NatGatewayId=nat-0"}, "CreateVpcEndpoint": {vpc, "ServiceName=s"},
 		"ModifyVpcEndpoint": {"VpcEndpointId=vpce-0"}, "DeleteVpcEndpoints": {"VpcEndpointId.1=vpce-0"},
+		"CreateFleet": {"LaunchTemplateConfigs.1.LaunchTemplateSpecification.Version=1", "TargetCapacitySpecification.TotalTargetCapacity=1"}, "DeleteFleets": {"FleetId.1=fleet-0"},
 		"DeleteVolume": volume[:1], "ModifyVolume": volume[:1], "DetachVolume": volume, "AttachVolume": volume,
 	})
 	for _, op := range s.EC2.API().Operations {

@@ -201,7 +201,7 @@ func (d TemplateData) checkDevices() error {
 }
 
 func (d TemplateData) checkTagSpecifications() error {
-	made := []string{instanceKind.name, interfaceKind.name, "volume", "spot-instances-request"}
+	made := []string{instanceKind.name, interfaceKind.name, volumeKind.name, spotRequestKind.name}
 	for _, spec := range d.TagSpecifications {
 		if !slices.Contains(made, spec.ResourceType) {
 			return invalidValue.Errorf("'%.100s' is not a valid taggable resource type for this operation.", spec.ResourceType)

@@ -4,6 +4,8 @@ package ec2test
 
 import (
 	"cmp"
+	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -27,7 +29,28 @@ const Unbootable = "unbootable"
 // Server is an iamtest.Server with EC2.
 type Server struct {
 	*iamtest.Server
-	EC2 *ec2.Service
+	EC2    *ec2.Service
+	events *recorder
+}
+
+// recorder stands in for EventBridge.
+type recorder struct {
+	mu     sync.Mutex
+	events []api.Event
+}
+
+func (r *recorder) Publish(_ *store.Tx, events ...api.Event) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.events = append(r.events, events...)
+	return nil
+}
+
+// Events returns what EC2 has published with this detail type.
+func (s *Server) Events(detailType string) []api.Event {
+	s.events.mu.Lock()
+	defer s.events.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(s.events.events), func(e api.Event) bool { return e.DetailType != detailType })
 }
 
 type booter struct{}
@@ -45,7 +68,8 @@ func (booter) Console(i ec2.Instance) string { return "booted with " + string(i.
 func New(t testing.TB, schemas ...store.Schema) *Server {
 	t.Helper()
 	s := iamtest.New(t, append([]store.Schema{fleet.Schema, ec2.Schema}, schemas...)...)
-	return &Server{s, ec2.New(ec2.Config{DB: s.DB, Clock: s.Clock, Log: s.Log, Booter: booter{}, Profiles: s.IAM})}
+	events := &recorder{}
+	return &Server{s, ec2.New(ec2.Config{DB: s.DB, Clock: s.Clock, Log: s.Log, Booter: booter{}, Profiles: s.IAM, Events: events}), events}
 }
 
 // Serve starts EC2's reconciler, and the gateway with EC2 and the given services.
