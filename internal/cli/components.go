@@ -22,8 +22,8 @@ func (a *app) componentsCommand() *cobra.Command {
 
 func (a *app) componentsInstallCommand() *cobra.Command {
 	var (
-		versions []string
-		bundle   string
+		chosen selection
+		bundle string
 	)
 	cmd := &cobra.Command{
 		Use:     "install",
@@ -31,30 +31,34 @@ func (a *app) componentsInstallCommand() *cobra.Command {
 		Example: "  slipway components install --kubernetes " + pinned.DefaultMinor + "\n  slipway components install --from components.tar.zst",
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			wanted, err := componentsOf(versions)
+			wanted, err := chosen.components()
 			switch {
 			case err != nil:
 				return err
 			case !cmd.Flags().Changed("from"):
 				return a.installComponents(cmd.Context(), wanted)
-			case len(versions) == 0:
+			case len(chosen.versions) == 0:
 				wanted = nil
 			}
 			return a.installBundle(cmd.Context(), bundle, wanted)
 		},
 	}
 	cmd.Flags().StringVar(&bundle, "from", "", "take them from a bundle in this `FILE`, and fetch nothing; without --kubernetes, all that it holds")
-	return versionsFlag(cmd, &versions)
+	return chosen.flags(cmd)
 }
 
-func versionsFlag(cmd *cobra.Command, versions *[]string) *cobra.Command {
-	cmd.Flags().StringSliceVar(versions, "kubernetes", nil, "a Kubernetes version such as 1.33; may be repeated (default: "+pinned.DefaultMinor+" and older)")
+// selection is the flags that choose components.
+type selection struct{ versions, extras []string }
+
+func (s *selection) flags(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().StringSliceVar(&s.extras, "with", nil, "add a component that takes minutes to build: "+pinned.Karpenter)
+	cmd.Flags().StringSliceVar(&s.versions, "kubernetes", nil, "a Kubernetes version such as 1.33; may be repeated (default: "+pinned.DefaultMinor+" and older)")
 	return cmd
 }
 
-func componentsOf(versions []string) ([]pinned.Component, error) {
+func (s *selection) components() ([]pinned.Component, error) {
 	var minors []pinned.Kubernetes
-	for _, version := range versions {
+	for _, version := range s.versions {
 		k, err := parseMinor(version)
 		if err != nil {
 			return nil, err
@@ -64,7 +68,14 @@ func componentsOf(versions []string) ([]pinned.Component, error) {
 	if len(minors) == 0 {
 		minors = pinned.UpToDefault()
 	}
-	return component.All(minors...), nil
+	extras := component.Extras()
+	for _, name := range s.extras {
+		if !slices.ContainsFunc(extras, func(c pinned.Component) bool { return c.Name == name }) {
+			return nil, usagef("--with is %q; it must be %s", name, pinned.Karpenter)
+		}
+	}
+	extras = slices.DeleteFunc(extras, func(c pinned.Component) bool { return !slices.Contains(s.extras, c.Name) })
+	return append(component.All(minors...), extras...), nil
 }
 
 func (a *app) componentsListCommand() *cobra.Command {
@@ -86,7 +97,7 @@ func (a *app) componentsListCommand() *cobra.Command {
 			}
 			var all []listed
 			rows := [][]string{{"NAME", "VERSION", "INSTALLED"}}
-			for _, c := range component.All() {
+			for _, c := range append(component.All(), component.Extras()...) {
 				all = append(all, listed{c.Name, c.Version, cache.Has(c)})
 				rows = append(rows, []string{c.Name, c.Version, either(cache.Has(c), "yes", "no")})
 			}

@@ -17,14 +17,14 @@ import (
 )
 
 func (a *app) componentsBundleCommand() *cobra.Command {
-	var versions []string
-	return versionsFlag(&cobra.Command{
+	var chosen selection
+	return chosen.flags(&cobra.Command{
 		Use:     "bundle FILE",
 		Short:   "Pack the installed components for a host without a network",
 		Example: "  slipway components bundle components.tar.zst --kubernetes " + pinned.DefaultMinor,
 		Args:    arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			wanted, err := componentsOf(versions)
+			wanted, err := chosen.components()
 			if err != nil {
 				return err
 			}
@@ -33,13 +33,13 @@ func (a *app) componentsBundleCommand() *cobra.Command {
 				return err
 			}
 			if absent := missing(cache, wanted); len(absent) > 0 {
-				return fmt.Errorf("%s is not in %s; run `slipway components install` first, with the same --kubernetes", absent[0], a.cacheDir)
+				return fmt.Errorf("%s is not in %s; run `slipway components install` first, with the same flags", absent[0], a.cacheDir)
 			}
 			return a.newProgress(a.stdout).Step("Packing "+count(len(wanted), "component")+" into "+args[0], func() error {
 				return replaceFile(args[0], func(w io.Writer) error { return cache.WriteBundle(cmd.Context(), w, wanted) })
 			})
 		},
-	}, &versions)
+	})
 }
 
 // replaceFile leaves what was at path unless write succeeds.

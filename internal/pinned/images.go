@@ -12,6 +12,7 @@ type Image struct {
 	Programs   []string  // those of the component's programs that the image holds
 	Slipway    bool      // whether the image holds slipway
 	Entrypoint []string
+	Upstream   string // the repository in which the makers publish the same release, if this image stands in for it
 }
 
 // Reference is the name under which a pod asks for the image.
@@ -50,11 +51,18 @@ func CoreDNSImage(release Component) Image { return programImage("coredns", rele
 // MetricsServerImage is the image of metrics-server.
 func MetricsServerImage() Image { return programImage("metrics-server", MetricsServerRelease) }
 
+// KarpenterImage is Karpenter's controller.
+func KarpenterImage() Image {
+	image := programImage("karpenter", KarpenterRelease)
+	image.Upstream = "public.ecr.aws/karpenter/controller"
+	return image
+}
+
 // Images lists every system image.
 func Images() []Image {
 	images := []Image{
 		PauseImage(), CNIImage(), MetricsServerImage(), PodIdentityAgentImage(), EBSDriverImage(),
-		CoreDNSImage(CoreDNSRelease), CoreDNSImage(CoreDNSLatestRelease),
+		CoreDNSImage(CoreDNSRelease), CoreDNSImage(CoreDNSLatestRelease), KarpenterImage(),
 	}
 	for _, k := range Minors() {
 		images = append(images, k.KubeProxyImage())

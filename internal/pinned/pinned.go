@@ -19,6 +19,7 @@ const (
 	CoreDNS          = "coredns"            // coredns
 	MetricsServer    = "metrics-server"     // metrics-server
 	CloudProvider    = "cloud-provider-aws" // aws-service-controller
+	Karpenter        = "karpenter"          // karpenter
 )
 
 // BinDir holds every component's programs, and slipway itself, in machines and system images.
@@ -54,5 +55,6 @@ var (
 	CoreDNSRelease       = Component{CoreDNS, "1.12.4"}
 	CoreDNSLatestRelease = Component{CoreDNS, "1.14.7"}
 	CloudProviderRelease = Component{CloudProvider, "1.33.4"}
+	KarpenterRelease     = Component{Karpenter, "1.14.1"}
 	MetricsServerRelease = Component{MetricsServer, "0.8.1"}
 )

@@ -54,7 +54,7 @@ func TestRuncBuildNamesWhatItLacks(t *testing.T) {
 
 func TestEveryComponentHasARecipeForItsVersion(t *testing.T) {
 	used := map[string]bool{}
-	for _, c := range All() {
+	for _, c := range append(All(), Extras()...) {
 		o, err := lookup(c)
 		must(t, err)
 		if len(o.recipe.packages) != len(o.programs) {
@@ -81,7 +81,7 @@ func TestEveryComponentHasARecipeForItsVersion(t *testing.T) {
 func TestComponentsHoldTheirImagesPrograms(t *testing.T) {
 	for _, image := range pinned.Images() {
 		for _, p := range image.Programs {
-			if o, _ := lookup(image.Component); !slices.Contains(o.programs, p) || !slices.Contains(All(), image.Component) {
+			if o, _ := lookup(image.Component); !slices.Contains(o.programs, p) || !slices.Contains(append(All(), Extras()...), image.Component) {
 				t.Errorf("nothing installs %s for %s", p, image.Reference())
 			}
 		}

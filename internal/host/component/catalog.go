@@ -30,16 +30,22 @@ func All(minors ...pinned.Kubernetes) []pinned.Component {
 		list = appendNew(list, For(k)...)
 	}
 	for _, image := range pinned.Images() {
-		if image.Component.Name != pinned.KubernetesNode {
+		if image.Component.Name != pinned.KubernetesNode && !slices.Contains(Extras(), image.Component) {
 			list = appendNew(list, image.Component)
 		}
 	}
 	return append(list, pinned.CloudProviderRelease)
 }
 
+// Extras lists what All leaves out, since it takes long to build and few need it.
+func Extras() []pinned.Component { return []pinned.Component{pinned.KarpenterRelease} }
+
 // installCommand is what a user types to get a component.
 func installCommand(c pinned.Component) string {
 	const command = "slipway components install"
+	if slices.Contains(Extras(), c) {
+		return command + " --with " + c.Name
+	}
 	if !slices.Contains(All(pinned.UpToDefault()...), c) {
 		for _, k := range pinned.Minors() {
 			if slices.Contains(For(k), c) {
@@ -92,6 +98,8 @@ func lookup(c pinned.Component) (origin, error) {
 		return coreDNS(c.Version), nil
 	case pinned.CloudProvider:
 		return cloudProvider(c.Version), nil
+	case pinned.Karpenter:
+		return karpenter(c.Version), nil
 	case pinned.MetricsServer:
 		return metricsServer(c.Version), nil
 	}
@@ -193,6 +201,17 @@ func cloudProvider(v string) origin {
 	return origin{
 		programs: []string{"aws-service-controller"},
 		recipe:   recipe{module: "cloud-provider-aws-" + v, main: "cloud-provider-aws.go.txt", packages: []string{"slipway.build/aws-service-controller"}},
+	}
+}
+
+func karpenter(v string) origin {
+	return origin{
+		programs: []string{"karpenter"},
+		recipe: recipe{
+			module:    "karpenter-" + v,
+			packages:  []string{"github.com/aws/karpenter-provider-aws/cmd/controller"},
+			variables: []string{"sigs.k8s.io/karpenter/pkg/operator.Version=" + v},
+		},
 	}
 }
 

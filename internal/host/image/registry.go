@@ -40,7 +40,7 @@ func (o object) isManifest() bool { return o.MediaType.IsImage() || o.MediaType.
 // Handler serves the pull half of the OCI distribution API under /v2/. A request names
 // the registry that it means in the parameter ns, as containerd does towards a mirror.
 func (s *Store) Handler(remote Remote) http.Handler {
-	return registry{sources: []source{s.system, s.library}, cache: s.cache, remote: remote}
+	return registry{sources: []source{s.system, s.library, standIns{s.system}}, cache: s.cache, remote: remote}
 }
 
 // registry asks its sources in order, so a loaded image hides any other of its name.
