@@ -45,9 +45,11 @@ test-e2e: test-tools
 	$(E2E_TEST) -timeout 45m ./test/...
 
 test-slow: test-tools
-	scripts/install-clients eksctl
+	scripts/install-clients eksctl helm
 	scripts/install-clients pytest
 	@scripts/install-host-tools chromium fish gcc dpkg-deb
+	bin/slipway components install --with karpenter
+	examples/karpenter/source.sh >/dev/null
 	$(E2E_TEST) -timeout 90m -tags slow ./...
 
 test-postgres: test-tools
