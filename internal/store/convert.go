@@ -120,5 +120,9 @@ func decodeText(v reflect.Value, text string) error {
 		v.SetString(text)
 		return nil
 	}
+	if text == "null" {
+		v.SetZero()
+		return nil
+	}
 	return json.Unmarshal([]byte(text), v.Addr().Interface())
 }

@@ -32,6 +32,15 @@ func (db *DB) Recall(ctx context.Context, fn func(*Tx) error) error {
 	return err
 }
 
+// Recalled is Load through Recall.
+func Recalled[T any](ctx context.Context, db *DB, fn func(*Tx) (T, error)) (result T, _ error) {
+	err := db.Recall(ctx, func(tx *Tx) (err error) {
+		result, err = fn(tx)
+		return err
+	})
+	return result, err
+}
+
 // memory holds the answers to queries since the last commit.
 type memory struct {
 	mu         sync.RWMutex

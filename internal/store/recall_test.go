@@ -97,3 +97,20 @@ func TestRecallAnswersARepeatedQueryFromMemory(t *testing.T) {
 		t.Errorf("got %d and %d for the same argument, and %d for another", first, again, other)
 	}
 }
+
+func TestReadsNestDeeperThanThePoolKeeps(t *testing.T) {
+	db := storetest.OpenAt(t, storetest.SQLite(t))
+	setBoth(t, db, "deep")
+	var descend func(depth int) (string, error)
+	descend = func(depth int) (string, error) {
+		return store.Load(t.Context(), db, func(tx *store.Tx) (string, error) {
+			if depth == 0 {
+				return left.Get(tx)
+			}
+			return descend(depth - 1)
+		})
+	}
+	if got, err := descend(20); got != "deep" || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+}

@@ -19,7 +19,7 @@ const maxStatements = 512
 type sqlite struct {
 	db      *sql.DB
 	writer  chan *sqliteConn // holds the one writing connection while it is free, or nil before its first use
-	readers readerPool
+	readers *readerPool
 }
 
 type sqliteConn struct {
@@ -44,13 +44,14 @@ func openSQLite(ctx context.Context, path string) (engine, error) {
 	if err := db.PingContext(ctx); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	s := &sqlite{db: db, writer: make(chan *sqliteConn, 1)}
+	s := &sqlite{db: db, writer: make(chan *sqliteConn, 1), readers: newReaderPool()}
 	s.writer <- nil
 	return s, nil
 }
 
 func (s *sqlite) begin(ctx context.Context, write bool) (session, error) {
 	tx, statement := &sqliteTx{engine: s, write: write}, "BEGIN"
+	var err error
 	if write {
 		statement = "BEGIN IMMEDIATE"
 		select {
@@ -58,12 +59,11 @@ func (s *sqlite) begin(ctx context.Context, write bool) (session, error) {
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
+		if tx.sqliteConn == nil {
+			tx.sqliteConn, err = s.connect(ctx, true)
+		}
 	} else {
-		tx.sqliteConn = s.readers.take()
-	}
-	var err error
-	if tx.sqliteConn == nil {
-		tx.sqliteConn, err = s.connect(ctx, write)
+		tx.sqliteConn, err = s.readers.take(ctx, func() (*sqliteConn, error) { return s.connect(ctx, false) })
 	}
 	if err == nil {
 		_, err = tx.ExecContext(ctx, statement)
@@ -81,7 +81,8 @@ func (s *sqlite) connect(ctx context.Context, write bool) (*sqliteConn, error) {
 		return nil, err
 	}
 	s.db.SetMaxIdleConns(0) // the migrations are over, so a connection that is given back is not wanted
-	pragma := "PRAGMA query_only = ON"
+	// A commit empties a reader's cache, and the kernel has the pages too.
+	pragma := "PRAGMA query_only = ON; PRAGMA cache_size = -512"
 	if write {
 		pragma = "PRAGMA query_only = OFF"
 	}

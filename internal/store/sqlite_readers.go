@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"sync"
 	"time"
 )
@@ -10,18 +11,53 @@ const (
 	maxIdleReaders = 16
 	// spareLifetime is how long the connections of a burst are kept, each with its megabytes of cache.
 	spareLifetime = 5 * time.Second
+	// openingTime is about what a new connection costs, as it parses the whole schema. Most reads end sooner.
+	openingTime = 5 * time.Millisecond
 )
 
-// readerPool hands out the connection that was used last. Opening one parses the whole schema.
+// readerPool hands out the connection that was used last.
 type readerPool struct {
+	given   chan struct{} // hints that a connection may be idle
+	opening chan struct{} // full while one is being opened
+
 	mu     sync.Mutex
 	idle   []*sqliteConn
 	unused int         // how many at the bottom have not been taken since the timer was set
 	timer  *time.Timer // nil unless there may be spare ones
 }
 
-// take returns nil if no connection is idle.
-func (p *readerPool) take() (conn *sqliteConn) {
+func newReaderPool() *readerPool {
+	return &readerPool{given: make(chan struct{}, maxIdleReaders), opening: make(chan struct{}, 1)}
+}
+
+// take opens a connection only if none comes back soon, and one at a time, so that a burst of short reads shares a few.
+func (p *readerPool) take(ctx context.Context, open func() (*sqliteConn, error)) (*sqliteConn, error) {
+	var patience <-chan time.Time
+	var turn chan struct{}
+	for {
+		if conn := p.takeIdle(); conn != nil {
+			return conn, nil
+		}
+		if patience == nil {
+			patience = time.After(openingTime)
+		}
+		select {
+		case <-p.given:
+		case <-patience:
+			turn = p.opening
+		case turn <- struct{}{}:
+			defer func() { <-turn }()
+			if conn := p.takeIdle(); conn != nil {
+				return conn, nil
+			}
+			return open()
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (p *readerPool) takeIdle() (conn *sqliteConn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if n := len(p.idle); n > 0 {
@@ -39,6 +75,10 @@ func (p *readerPool) give(conn *sqliteConn) {
 	}
 	p.idle = append(p.idle, conn)
 	p.watch()
+	select {
+	case p.given <- struct{}{}:
+	default:
+	}
 }
 
 func (p *readerPool) watch() {
