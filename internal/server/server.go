@@ -137,7 +137,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener) error {
 		return err
 	}
 	// Reconcilers finish their last writes through the VPCs, so the host agent stops after them.
-	stopHost := background(context.WithoutCancel(ctx), s.agent.Run, s.journal.Run)
+	stopHost := background(context.WithoutCancel(ctx), s.agent.Run, s.journal.Run, tendHeap)
 	defer stopHost()
 	defer background(ctx, s.loops...)()
 
