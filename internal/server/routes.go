@@ -75,7 +75,7 @@ func (s *server) healthz(w http.ResponseWriter, r *http.Request) {
 func (s *server) fromMachine(network string, kind fleet.Kind, handle func(http.ResponseWriter, *http.Request, fleet.Machine)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
-		m, err := store.Load(r.Context(), s.db, func(tx *store.Tx) (fleet.Machine, error) { return fleet.Authenticate(tx, token) })
+		m, err := store.Recalled(r.Context(), s.db, func(tx *store.Tx) (fleet.Machine, error) { return fleet.Authenticate(tx, token) })
 		source, _ := netip.ParseAddrPort(r.RemoteAddr)
 		switch {
 		case errors.Is(err, store.ErrNotFound):

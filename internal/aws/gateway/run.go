@@ -93,7 +93,7 @@ func (x *exchange) provision() error {
 		return nil
 	}
 	ctx := x.http.Context()
-	c, err := store.Load(ctx, x.config.DB, x.begin)
+	c, err := store.Recalled(ctx, x.config.DB, x.begin)
 	if err != nil {
 		return err
 	}

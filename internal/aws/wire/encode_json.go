@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"reflect"
-	"strings"
 )
 
 type jsonWriter struct{ bytes.Buffer }
@@ -81,7 +80,7 @@ func (w *jsonWriter) key(name string) {
 }
 
 func (w *jsonWriter) quote(s string) {
-	if strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
+	if needsEscapes(s) {
 		quoted, _ := json.Marshal(s) // cannot fail for a string
 		w.Write(quoted)
 		return
@@ -89,4 +88,13 @@ func (w *jsonWriter) quote(s string) {
 	w.WriteByte('"')
 	w.WriteString(s)
 	w.WriteByte('"')
+}
+
+func needsEscapes(s string) bool {
+	for i := range len(s) {
+		if b := s[i]; b < ' ' || b > '~' || b == '"' || b == '\\' {
+			return true
+		}
+	}
+	return false
 }

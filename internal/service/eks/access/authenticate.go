@@ -34,7 +34,7 @@ type subject struct {
 
 // read runs fn on the snapshot from which it loads the cluster.
 func (s *Service) read(ctx context.Context, clusterID string, fn func(*store.Tx, subject) error) (cl subject, err error) {
-	err = s.config.DB.Read(ctx, func(tx *store.Tx) (err error) {
+	err = s.config.DB.Recall(ctx, func(tx *store.Tx) (err error) {
 		if cl.Cluster, err = cluster.Get(tx, clusterID); err != nil {
 			return err
 		}

@@ -61,7 +61,7 @@ func (h *Webhook) Serve(w http.ResponseWriter, r *http.Request, m fleet.Machine)
 
 // admit returns a JSON patch, which is nil if the pod stays as it is.
 func (h *Webhook) admit(ctx context.Context, clusterID string, request *admissionv1.AdmissionRequest) ([]byte, error) {
-	cl, err := store.Load(ctx, h.db, func(tx *store.Tx) (cluster.Cluster, error) { return cluster.Get(tx, clusterID) })
+	cl, err := store.Recalled(ctx, h.db, func(tx *store.Tx) (cluster.Cluster, error) { return cluster.Get(tx, clusterID) })
 	if err != nil {
 		return nil, fmt.Errorf("looking up the cluster: %w", err)
 	}

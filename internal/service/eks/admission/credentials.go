@@ -63,7 +63,7 @@ func (m Credentials) Mutate(ctx context.Context, cl cluster.Cluster, pod *Pod) e
 	if _, skip := pod.Labels[skipLabel]; skip || name == "" { // a static pod's mirror has no service account
 		return nil
 	}
-	associated, err := store.Load(ctx, m.DB, func(tx *store.Tx) (bool, error) { return m.Associations.Associated(tx, cl.ID, pod.Namespace, name) })
+	associated, err := store.Recalled(ctx, m.DB, func(tx *store.Tx) (bool, error) { return m.Associations.Associated(tx, cl.ID, pod.Namespace, name) })
 	if err != nil {
 		return fmt.Errorf("looking up the Pod Identity association of %s/%s: %w", pod.Namespace, name, err)
 	}
