@@ -247,14 +247,3 @@ func TestOtherSitesAndHostsAreRefused(t *testing.T) {
 	b.expect(http.StatusOK, "")
 	newBrowser(t, b.db, fixture{}).expect(http.StatusSeeOther, link)
 }
-
-func TestPagesBesideTheConsoleGetAnotherOrigin(t *testing.T) {
-	for authorization, sandboxed := range map[string]bool{"": true, "AWS4-HMAC-SHA256": false} {
-		r, w := httptest.NewRequest(http.MethodGet, "/bucket/page.html", nil), httptest.NewRecorder()
-		r.Header.Set("Authorization", authorization)
-		Sandbox(http.NotFoundHandler()).ServeHTTP(w, r)
-		if policy := w.Header().Get("Content-Security-Policy"); strings.HasPrefix(policy, "sandbox") != sandboxed || strings.Contains(policy, "same-origin") {
-			t.Errorf("with the authorization %q, the policy is %q", authorization, policy)
-		}
-	}
-}

@@ -45,15 +45,3 @@ func crossSite(r *http.Request) bool {
 	}
 	return false
 }
-
-// Sandbox is for the handlers that share the console's port. An S3 object can be a web page, whose
-// scripts would otherwise have the console's origin and so read all that its cookie opens.
-func Sandbox(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// A browser cannot be made to open a page with a signature in this header.
-		if r.Header.Get("Authorization") == "" {
-			w.Header().Set("Content-Security-Policy", "sandbox allow-downloads allow-forms allow-scripts")
-		}
-		next.ServeHTTP(w, r)
-	})
-}

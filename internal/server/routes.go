@@ -33,7 +33,7 @@ func (s *server) publicHandler() http.Handler {
 	mux.Handle(issuer.Prefix, s.issuers.Handler())
 	mux.Handle(operator.Prefix, operator.Handler(s.installation.profile.Token, backend{s}))
 	mux.Handle(console.Prefix, s.consoleHandler())
-	return console.Sandbox(orAWS(mux, s.gateway))
+	return orAWS(mux, s.gateway)
 }
 
 // vpcHandler serves the gateway address inside one VPC.

@@ -105,6 +105,8 @@ func (x *exchange) forward(w http.ResponseWriter, target *url.URL) {
 			p.Out.Header.Del("Upgrade")
 		},
 		ModifyResponse: func(r *http.Response) error {
+			// A presigned URL can open an emulator's object as a page, which must not run with the console's origin.
+			r.Header.Add("Content-Security-Policy", "sandbox")
 			if r.StatusCode >= http.StatusBadRequest {
 				x.record.ErrorCode, x.record.ErrorMessage = "HTTP"+strconv.Itoa(r.StatusCode), "The call was forwarded to "+target.String()+", which refused it."
 			}

@@ -97,6 +97,9 @@ func (f *forwarding) send(c call) (status int, reply string) {
 		f.t.Fatal(err)
 	}
 	defer resp.Body.Close() //nolint:errcheck // read only
+	if policy := resp.Header.Get("Content-Security-Policy"); resp.StatusCode < http.StatusBadRequest && policy != "sandbox" {
+		f.t.Errorf("an emulator's reply has the policy %q", policy)
+	}
 	text, _ := io.ReadAll(resp.Body)
 	return resp.StatusCode, string(text)
 }
