@@ -69,7 +69,9 @@ func (c Cluster) Zones() []Zone {
 		z := in(m.Zone)
 		z.Members = append(z.Members, m)
 	}
-	for _, n := range slices.SortedFunc(slices.Values(c.Nodes), func(a, b Node) int { return cmp.Compare(a.Name, b.Name) }) {
+	// By length first, ip-10-0-0-5 comes before ip-10-0-0-21.
+	byName := func(a, b Node) int { return cmp.Or(len(a.Name)-len(b.Name), cmp.Compare(a.Name, b.Name)) }
+	for _, n := range slices.SortedFunc(slices.Values(c.Nodes), byName) {
 		z := in(n.Zone)
 		z.Nodes = append(z.Nodes, n)
 	}

@@ -113,9 +113,9 @@ type mark struct {
 
 // marks are in the order of their times.
 func (r Rollout) marks(l rollout.Lane) []mark {
-	serving := mark{r.Began, "new", State{Good, "Up to date"}, ""}
+	serving, gone := mark{r.Began, "new", State{Good, "Up to date"}, ""}, State{Idle, "Given back"}
 	if l.Outdated {
-		serving.kind, serving.state = "old", State{Idle, "Outdated"}
+		serving.kind, serving.state, gone.Label = "old", State{Idle, "Outdated"}, "Gone"
 	}
 	all := []mark{serving}
 	if r.launched(l) {
@@ -127,7 +127,7 @@ func (r Rollout) marks(l rollout.Lane) []mark {
 		mark{l.Drained, "drain", State{Busy, "Drained"}, "is empty"},
 		mark{l.Released, serving.kind, State{Idle, "Kept"}, "was uncordoned"},
 		mark{l.Terminated, "terminate", State{Busy, "Terminating"}, "was told to terminate"},
-		mark{l.Gone, "", State{Idle, "Gone"}, "is gone"})
+		mark{l.Gone, "", gone, "is gone"})
 	all = slices.DeleteFunc(all, func(m mark) bool { return m.at.IsZero() })
 	// An extra worker is reserved just before it is cordoned.
 	for i := 1; i < len(all); i++ {

@@ -18,12 +18,10 @@ func init() { benchmarks["console"] = benchConsole }
 // benchConsole runs every control plane for real, so the pages compete with them for the cores.
 func benchConsole(t harness.T) {
 	s := harness.Start(t)
-	s.Slipway("quota", "set", "ec2.vpcs", "1000") // the harness makes one for each cluster
-	s.Slipway("quota", "set", "ec2.internet-gateways", "1000")
-	s.CreateCluster("a").CreateNodegroup("web", 2)
-	for i := 1; i < consoleClusters; i++ {
-		s.CreateCluster(fmt.Sprint("c", i))
-	}
+	withNodes := s.CreateCluster("a")
+	withNodes.BeginNodegroup("web", 2)
+	createClusters(s, []*harness.Cluster{withNodes}, consoleClusters)
+	withNodes.AwaitNodegroup("web")
 	jar, err := cookiejar.New(nil)
 	harness.Check(t, err)
 	get := func(address string) string {

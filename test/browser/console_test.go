@@ -3,6 +3,9 @@
 package browser
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"strings"
 	"testing"
@@ -154,4 +157,39 @@ func TestABucketSharesThePortAndNotTheSession(t *testing.T) {
 	b.MustNavigate(link.URL)
 	b.await("An object")
 	b.require(read, "refused")
+}
+
+func TestALinkFromAnotherPortIsRefused(t *testing.T) {
+	s, b := signIn(t)
+	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprintf(w, `<a href="http://%s/console/">Elsewhere</a>`, s.Listen)
+	}))
+	defer other.Close()
+	b.MustNavigate(other.URL)
+	b.await("Elsewhere")
+	b.press("Elsewhere")
+	b.await("refuses requests that come from another site")
+}
+
+func TestEveryHostShowsTheClusterAndSaysWhenItIsSilent(t *testing.T) {
+	site := harness.StartHosts(t, 2)
+	first := site.Hosts[0]
+	member := first.CreateCluster("shop").Overview().Members[0]
+	b := startChromium(t, first.Server)
+	for _, h := range site.Hosts {
+		b.MustNavigate(strings.Replace(first.Slipway("console", "--url"), first.Listen, h.Listen, 1))
+		b.await("1 cluster")
+		b.require("location.host", h.Listen)
+		b.press("shop")
+		b.await("Healthy", "on "+member.Host)
+		b.press("Control plane")
+		b.await("Serving securely")
+	}
+	b.press("Overview")
+	b.await("Healthy")
+	first.Slipway("machine", "pause", member.ID)
+	b.await("Not answering", "only what Slipway has stored")
+	b.inspect("silent")
+	first.Slipway("machine", "resume", member.ID)
+	b.await("Healthy")
 }
