@@ -24,6 +24,7 @@ const token = "the-token"
 // recorder notes each call, and answers with err.
 type recorder struct {
 	AccountRegistry
+	ConsoleDoor
 	FargatePatcher
 	HostRegistry
 	Networks
