@@ -13,18 +13,19 @@ import (
 
 func init() { benchmarks["volumes"] = benchVolumes }
 
+// claimPod has the claim first, as a StatefulSet does. The scheduler backs off from a pod whose claim is missing.
 const claimPod = `
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: %[1]s}
+spec: {storageClassName: gp2, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+---
 apiVersion: v1
 kind: Pod
 metadata: {name: %[1]s}
 spec:
   containers: [{name: app, image: %[2]q, volumeMounts: [{name: data, mountPath: /data}]}]
   volumes: [{name: data, %[3]s}]
----
-apiVersion: v1
-kind: PersistentVolumeClaim
-metadata: {name: %[1]s}
-spec: {storageClassName: gp2, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
 `
 
 // benchVolumes gives both pods a claim to create. The one that nothing uses stays Pending.
