@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
 
 	"github.com/slipway-k8s/slipway/internal/aws/awsclient"
 	"github.com/slipway-k8s/slipway/internal/operator"
@@ -31,7 +33,14 @@ func TestDeletedAccountLeavesNothingRunning(t *testing.T) {
 	c.CreateFargateProfile("pods", "serverless")
 	_, err := s.EKS().UpdateClusterConfig(t.Context(), &eks.UpdateClusterConfigInput{Name: &c.Name, DeletionProtection: new(true)})
 	harness.Check(t, err)
-	launchInAnotherRegion(t, s)
+	launchOwnInstances(selfManaged{c, t, c.Describe()})
+	elsewhere := s.Query()
+	elsewhere.Region = "eu-west-1"
+	harness.Check(t, elsewhere.Query(t.Context(), "ec2", awsclient.EC2Version, "CreateVolume", url.Values{"AvailabilityZone": {"eu-west-1a"}, "Size": {"1"}}, nil))
+	volumes := func() int {
+		files, _ := filepath.Glob(filepath.Join(s.DataDir, "volumes", "vol-*"))
+		return len(files)
+	}
 	harness.Eventually(t, "both load balancers", func() error { return harness.Equal(len(s.Status().LoadBalancers), 2) })
 	var machines []string
 	for _, m := range s.Machines() {
@@ -48,36 +57,30 @@ func TestDeletedAccountLeavesNothingRunning(t *testing.T) {
 	if traces := tracesOf(t, s.DataDir, machines); len(traces) > 0 {
 		t.Errorf("the account left %v", traces)
 	}
-	harness.Eventually(t, "the volume's file to go", func() error {
-		files, _ := filepath.Glob(filepath.Join(s.DataDir, "volumes", "vol-*"))
-		return harness.Equal(len(files), 0)
-	})
+	harness.Eventually(t, "the volume's file to go", func() error { return harness.Equal(volumes(), 0) })
 	_, err = s.EKS().ListClusters(t.Context(), nil)
 	requireContains(t, "the answer to the account's key", harness.ErrorCode(err), "UnrecognizedClient")
 	s.Command("slipway", "account", "create", id).MustFail("cannot be used again")
 }
 
-// launchInAnotherRegion makes a volume, a protected instance and an Auto Scaling group of one.
-func launchInAnotherRegion(t *testing.T, s *harness.Server) {
-	client := s.Query()
-	client.Region = "eu-west-1"
-	call := func(service, version, action, query string, out any) {
-		t.Helper()
-		params, err := url.ParseQuery(query)
-		harness.Check(t, err)
-		harness.Check(t, client.Query(t.Context(), service, version, action, params, out))
-	}
-	var found struct {
-		Subnet string `xml:"subnetSet>item>subnetId"`
-	}
-	call("ec2", awsclient.EC2Version, "DescribeSubnets", "", &found)
-	image := s.AWS("ssm", "get-parameter", "--region", client.Region, "--query", "Parameter.Value", "--output", "text",
-		"--name", "/aws/service/eks/optimized-ami/1.34/amazon-linux-2023/x86_64/standard/recommended/image_id")
-	call("ec2", awsclient.EC2Version, "CreateVolume", "AvailabilityZone=eu-west-1a&Size=1", nil)
-	call("ec2", awsclient.EC2Version, "RunInstances", "MinCount=1&MaxCount=1&InstanceType=t3.medium&DisableApiTermination=true&ImageId="+image+"&SubnetId="+found.Subnet, nil)
-	call("ec2", awsclient.EC2Version, "CreateLaunchTemplate", "LaunchTemplateName=t&LaunchTemplateData.InstanceType=t3.medium&LaunchTemplateData.ImageId="+image, nil)
-	call("autoscaling", awsclient.AutoScalingVersion, "CreateAutoScalingGroup",
-		"AutoScalingGroupName=g&LaunchTemplate.LaunchTemplateName=t&MinSize=1&MaxSize=1&VPCZoneIdentifier="+found.Subnet, nil)
+// launchOwnInstances makes a protected instance and an Auto Scaling group of one.
+func launchOwnInstances(c selfManaged) {
+	_, err := c.IAM().CreateInstanceProfile(c.t.Context(), &iam.CreateInstanceProfileInput{InstanceProfileName: new("nodes")})
+	harness.Check(c.t, err)
+	_, err = c.IAM().AddRoleToInstanceProfile(c.t.Context(), &iam.AddRoleToInstanceProfileInput{InstanceProfileName: new("nodes"), RoleName: new("slipway-node")})
+	harness.Check(c.t, err)
+	image := c.AWS("ssm", "get-parameter", "--query", "Parameter.Value", "--output", "text",
+		"--name", "/aws/service/eks/optimized-ami/"+*c.info.Version+"/amazon-linux-2023/x86_64/standard/recommended/image_id")
+	userData := "apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec:\n  cluster: {name: " + c.Name + "}\n"
+	subnet := c.info.ResourcesVpcConfig.SubnetIds[0]
+
+	run := c.instance("", image, userData)
+	maps.Copy(run, url.Values{"MinCount": {"1"}, "MaxCount": {"1"}, "SubnetId": {subnet}, "DisableApiTermination": {"true"}})
+	c.EC2("RunInstances", run, nil)
+	template := c.instance("LaunchTemplateData.", image, userData)
+	template.Set("LaunchTemplateName", "own")
+	c.EC2("CreateLaunchTemplate", template, nil)
+	c.scale("CreateAutoScalingGroup", nil, "AutoScalingGroupName=own", "LaunchTemplate.LaunchTemplateName=own", "MinSize=1", "MaxSize=1", "VPCZoneIdentifier="+subnet)
 }
 
 func TestInterruptedAccountCreationDeletesTheAccount(t *testing.T) {
