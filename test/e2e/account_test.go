@@ -34,14 +34,13 @@ func TestDeletedAccountLeavesNothingRunning(t *testing.T) {
 	_, err := s.EKS().UpdateClusterConfig(t.Context(), &eks.UpdateClusterConfigInput{Name: &c.Name, DeletionProtection: new(true)})
 	harness.Check(t, err)
 	launchOwnInstances(selfManaged{c, t, c.Describe()})
-	elsewhere := s.Query()
-	elsewhere.Region = "eu-west-1"
-	harness.Check(t, elsewhere.Query(t.Context(), "ec2", awsclient.EC2Version, "CreateVolume", url.Values{"AvailabilityZone": {"eu-west-1a"}, "Size": {"1"}}, nil))
+	makeBalancerInAnotherRegion(t, s)
 	volumes := func() int {
 		files, _ := filepath.Glob(filepath.Join(s.DataDir, "volumes", "vol-*"))
 		return len(files)
 	}
-	harness.Eventually(t, "both load balancers", func() error { return harness.Equal(len(s.Status().LoadBalancers), 2) })
+	harness.Eventually(t, "the load balancers", func() error { return harness.Equal(len(s.Status().LoadBalancers), 3) })
+	harness.Eventually(t, "the volume's file", func() error { return harness.Equal(volumes(), 1) })
 	var machines []string
 	for _, m := range s.Machines() {
 		machines = append(machines, m.ID)
@@ -63,7 +62,7 @@ func TestDeletedAccountLeavesNothingRunning(t *testing.T) {
 	s.Command("slipway", "account", "create", id).MustFail("cannot be used again")
 }
 
-// launchOwnInstances makes a protected instance and an Auto Scaling group of one.
+// launchOwnInstances makes a protected instance with a volume, and an Auto Scaling group of one.
 func launchOwnInstances(c selfManaged) {
 	_, err := c.IAM().CreateInstanceProfile(c.t.Context(), &iam.CreateInstanceProfileInput{InstanceProfileName: new("nodes")})
 	harness.Check(c.t, err)
@@ -76,11 +75,27 @@ func launchOwnInstances(c selfManaged) {
 
 	run := c.instance("", image, userData)
 	maps.Copy(run, url.Values{"MinCount": {"1"}, "MaxCount": {"1"}, "SubnetId": {subnet}, "DisableApiTermination": {"true"}})
-	c.EC2("RunInstances", run, nil)
+	var made struct {
+		Instance string `xml:"instancesSet>item>instanceId"`
+		Zone     string `xml:"instancesSet>item>placement>availabilityZone"`
+		Volume   string `xml:"volumeId"`
+	}
+	c.EC2("RunInstances", run, &made)
+	c.EC2("CreateVolume", url.Values{"AvailabilityZone": {made.Zone}, "Size": {"1"}}, &made)
+	harness.Eventually(c.t, "the instance to take the volume", func() error {
+		attach := url.Values{"VolumeId": {made.Volume}, "InstanceId": {made.Instance}, "Device": {"/dev/xvdf"}}
+		return c.Query().Query(c.t.Context(), "ec2", awsclient.EC2Version, "AttachVolume", attach, nil)
+	})
 	template := c.instance("LaunchTemplateData.", image, userData)
 	template.Set("LaunchTemplateName", "own")
 	c.EC2("CreateLaunchTemplate", template, nil)
 	c.scale("CreateAutoScalingGroup", nil, "AutoScalingGroupName=own", "LaunchTemplate.LaunchTemplateName=own", "MinSize=1", "MaxSize=1", "VPCZoneIdentifier="+subnet)
+}
+
+func makeBalancerInAnotherRegion(t *testing.T, s *harness.Server) {
+	subnet := s.AWS("ec2", "describe-subnets", "--region", "eu-west-1", "--query", "Subnets[0].SubnetId", "--output", "text")
+	s.AWS("elb", "create-load-balancer", "--region", "eu-west-1", "--load-balancer-name", "far", "--subnets", subnet,
+		"--listeners", "Protocol=TCP,LoadBalancerPort=80,InstanceProtocol=TCP,InstancePort=80")
 }
 
 func TestInterruptedAccountCreationDeletesTheAccount(t *testing.T) {
