@@ -113,7 +113,8 @@ func authorizeCreate(c *api.Call, e entity, tags []param.Tag, keys ...api.Key) (
 		return entity{}, err
 	}
 	if len(tags) > 0 {
-		if err := c.Authorize(e.Kind.action("Tag*"), e.ARN, tagKeys...); err != nil {
+		// The new entity counts as having its tags already. Karpenter's policy for AWS depends on that.
+		if err := c.Authorize(e.Kind.action("Tag*"), e.ARN, append(tagKeys, api.ResourceTagKeys(e.Tags)...)...); err != nil {
 			return entity{}, err
 		}
 	}
