@@ -156,7 +156,7 @@ func (s *server) wireIdentity() error {
 	s.issuers = s.newIssuers()
 	s.iam = iam.New(iam.Config{Thumbprinter: s.issuers, IssuerAddress: s.installation.publicAddress()})
 	s.sts = sts.New(sts.Config{IAM: s.iam, Issuers: s.issuers, DB: s.db})
-	s.calls = api.Calls{Authorizer: s.iam, Now: s.clock.Now}
+	s.calls = api.Calls{Authorizer: s.iam.Background(), Now: s.clock.Now}
 	s.kms = kms.New(s.iam)
 	s.apis = append(s.apis, s.iam.API(), s.sts.API(), s.kms.API())
 	return nil

@@ -86,3 +86,20 @@ func (*Service) CloseAccount(tx *store.Tx, id string, now time.Time) error {
 	}
 	return nil
 }
+
+// Background authorizes work that goes on after its request, such as a stack's. No key is checked
+// there, so it also denies the root of an account that has been closed since.
+func (s *Service) Background() api.Authorizer { return background{s} }
+
+type background struct{ iam *Service }
+
+func (b background) Authorize(c *api.Call, a api.Access) error {
+	if c.Caller.Kind == api.Root {
+		if _, err := b.iam.RootKey(c.Tx, c.Caller.Account); errors.Is(err, store.ErrNotFound) {
+			return api.Denied(notAuthorized(c.Caller, a), "The account "+c.Caller.Account+" has been deleted.")
+		} else if err != nil {
+			return err
+		}
+	}
+	return b.iam.Authorize(c, a)
+}
