@@ -37,13 +37,13 @@ func (a *app) componentsInstallCommand() *cobra.Command {
 				return err
 			case !cmd.Flags().Changed("from"):
 				return a.installComponents(cmd.Context(), wanted)
-			case len(chosen.versions) == 0:
+			case len(chosen.versions)+len(chosen.extras) == 0:
 				wanted = nil
 			}
 			return a.installBundle(cmd.Context(), bundle, wanted)
 		},
 	}
-	cmd.Flags().StringVar(&bundle, "from", "", "take them from a bundle in this `FILE`, and fetch nothing; without --kubernetes, all that it holds")
+	cmd.Flags().StringVar(&bundle, "from", "", "take them from a bundle in this `FILE`, and fetch nothing; without --kubernetes or --with, all that it holds")
 	return chosen.flags(cmd)
 }
 
