@@ -17,25 +17,36 @@ import (
 const completionTimeout = 2 * time.Second
 
 func (a *app) completionCommand() *cobra.Command {
-	return &cobra.Command{
+	var bare bool
+	cmd := &cobra.Command{
 		Use:   "completion SHELL",
-		Short: "Print the script that completes commands and names in bash, zsh or fish",
+		Short: "Print the script that completes commands and names in bash, zsh, fish or PowerShell",
 		Example: "  source <(slipway completion bash)\n  slipway completion zsh > ~/.zfunc/_slipway\n" +
 			"  slipway completion fish > ~/.config/fish/completions/slipway.fish",
 		Args:      arguments(1, 1),
-		ValidArgs: []string{"bash", "zsh", "fish"},
+		ValidArgs: []string{"bash", "zsh", "fish", "powershell"},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch args[0] {
 			case "bash":
-				return cmd.Root().GenBashCompletionV2(a.stdout, true)
+				return cmd.Root().GenBashCompletionV2(a.stdout, !bare)
 			case "zsh":
+				if bare {
+					return cmd.Root().GenZshCompletionNoDesc(a.stdout)
+				}
 				return cmd.Root().GenZshCompletion(a.stdout)
 			case "fish":
-				return cmd.Root().GenFishCompletion(a.stdout, true)
+				return cmd.Root().GenFishCompletion(a.stdout, !bare)
+			case "powershell":
+				if bare {
+					return cmd.Root().GenPowerShellCompletion(a.stdout)
+				}
+				return cmd.Root().GenPowerShellCompletionWithDesc(a.stdout)
 			}
-			return usagef("there is no completion for %q; choose among bash, zsh and fish", args[0])
+			return usagef("there is no completion for %q; choose among bash, zsh, fish and powershell", args[0])
 		},
 	}
+	cmd.Flags().BoolVar(&bare, "no-descriptions", false, "complete names without saying what they are")
+	return cmd
 }
 
 // nameSource asks the server what may follow the arguments so far.
