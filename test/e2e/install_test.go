@@ -122,6 +122,7 @@ func runFromPackage(t *testing.T, deb string) {
 	mount(t, "tmpfs", "/run", "tmpfs", unix.MS_NOSUID, "mode=755") // the package's scripts must not find the host's systemd
 	const dpkg = "dpkg --log=/dev/null --no-triggers "
 	harness.Check(t, harness.Equal(h.shell(dpkg+`--install "$1" >&2; systemctl is-enabled slipway`, deb).Must(), "enabled"))
+	harness.Check(t, harness.Equal(h.shell("stat -c %a /etc/default/slipway").Must(), "600"))
 	settings := "SLIPWAY_DATA_DIR=" + s.DataDir + "\nSLIPWAY_LISTEN=" + s.Listen + "\nSLIPWAY_OFFLINE=true\n"
 	harness.Check(t, os.WriteFile("/etc/default/slipway", []byte(settings), 0o644))
 	addUserWithSudo(t, s)
