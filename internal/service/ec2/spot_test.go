@@ -1,6 +1,7 @@
 package ec2_test
 
 import (
+	"math"
 	"testing"
 	"time"
 
@@ -75,7 +76,7 @@ func TestSpotPrices(t *testing.T) {
 		Expect("spotPriceHistorySet", "availabilityZone=us-west-1a,us-west-1c", "spotPrice=0.076800,0.076800")
 	c.Call("DescribeSpotPriceHistory", "ProductDescription.1=Windows").Expect("spotPriceHistorySet", "spotPrice=")
 	for _, offered := range ec2.InstanceTypes() {
-		if price := offered.Price(); price < 0.001 || price > 10 {
+		if price := offered.Price(); math.IsNaN(price) || price < 0.001 || price > 10 {
 			t.Errorf("%s costs %v", offered.Name, price)
 		}
 	}
