@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/aws/gateway"
 	"github.com/slipway-k8s/slipway/internal/aws/journal"
 	"github.com/slipway-k8s/slipway/internal/clock"
 	"github.com/slipway-k8s/slipway/internal/host/image"
@@ -39,7 +40,8 @@ func (b backend) AdvanceClock(ctx context.Context, by time.Duration) (time.Time,
 }
 
 func (b backend) LoadImages(ctx context.Context, archive io.Reader) ([]operator.Image, error) {
-	loaded, err := b.images.Load(ctx, archive)
+	// The archive may come through a pipe from `docker save`, which is silent for as long as it likes.
+	loaded, err := b.images.Load(ctx, gateway.Unhurried(archive))
 	if errors.Is(err, image.ErrBadArchive) {
 		return nil, operator.Refusal(err.Error())
 	} else if err != nil {

@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/slipway-k8s/slipway/internal/console"
 	"github.com/slipway-k8s/slipway/internal/fleet"
@@ -92,6 +93,9 @@ func (s *server) fromMachine(network string, kind fleet.Kind, handle func(http.R
 	})
 }
 
+// machineHeaderTimeout also covers the TLS handshake, and allows for a machine that is short of CPU.
+const machineHeaderTimeout = 10 * time.Second
+
 // serveNetwork answers inside a VPC for as long as it has machines here.
 func (s *server) serveNetwork(ctx context.Context, network string, l agent.Listeners) {
 	resolver := vpcdns.Resolver{Upstreams: vpcdns.HostUpstreams, Lookup: func(ctx context.Context, name string) ([]netip.Addr, error) {
@@ -101,7 +105,7 @@ func (s *server) serveNetwork(ctx context.Context, network string, l agent.Liste
 		resolver.Upstreams = func() []string { return nil }
 	}
 	go resolver.Serve(ctx, l.DNSUDP, l.DNSTCP)
-	if err := s.serveHTTP(ctx, tls.NewListener(l.HTTPS, s.installation.tls), s.vpcHandler(network)); err != nil && ctx.Err() == nil {
+	if err := s.serveHTTP(ctx, tls.NewListener(l.HTTPS, s.installation.tls), machineHeaderTimeout, s.vpcHandler(network)); err != nil && ctx.Err() == nil {
 		s.Log.Warn("serving a VPC", "vpc", network, "error", err)
 	}
 }

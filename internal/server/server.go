@@ -142,7 +142,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener) error {
 	defer background(ctx, s.loops...)()
 
 	s.Log.Info("serving", "endpoint", s.installation.profile.Endpoint, "data", s.dir.Path)
-	return s.serveHTTP(ctx, dualport.New(listener, s.installation.tls), s.publicHandler())
+	return s.serveHTTP(ctx, dualport.New(listener, s.installation.tls), gateway.RequestPause, s.publicHandler())
 }
 
 // background starts loops, and returns a function that stops them and waits.
@@ -159,11 +159,11 @@ func background(ctx context.Context, loops ...func(context.Context)) (stop func(
 }
 
 // serveHTTP serves until ctx ends or the listener is closed. Requests' contexts end with ctx.
-func (s *server) serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler) error {
+func (s *server) serveHTTP(ctx context.Context, listener net.Listener, headerTimeout time.Duration, handler http.Handler) error {
 	web := &http.Server{
-		Handler:           handler,
+		Handler:           gateway.Impatient(handler),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
-		ReadHeaderTimeout: 10 * time.Second,
+		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
 		HTTP2:             &http.HTTP2Config{SendPingTimeout: 30 * time.Second},

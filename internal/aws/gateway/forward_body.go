@@ -94,7 +94,7 @@ func (x *exchange) spool(w http.ResponseWriter, limit int64, check func(hash str
 	} else if _, ours := errors.AsType[*fs.PathError](err); ours {
 		return nil, err
 	} else if err != nil {
-		return nil, requestTimeout.Errorf("The request's body broke off, or paused for %s.", bodyTimeout)
+		return nil, requestTimeout.Errorf("The request's body broke off, or paused for %s.", streamPause)
 	}
 	if err := check(hex.EncodeToString(hash.Sum(nil))); err != nil {
 		_ = kept.Close()

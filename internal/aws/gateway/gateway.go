@@ -2,9 +2,7 @@
 package gateway
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"net/netip"
@@ -18,13 +16,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/aws/sigv4"
 	"github.com/slipway-k8s/slipway/internal/aws/wire"
 	"github.com/slipway-k8s/slipway/internal/store"
-)
-
-const (
-	// MaxBody is the size of the largest request body.
-	MaxBody = 1 << 20
-	// bodyTimeout is how long a client may take to send it.
-	bodyTimeout = 30 * time.Second
 )
 
 // Identities is what the gateway needs of IAM.
@@ -54,6 +45,7 @@ type Gateway struct {
 	unsigned []*service // those with an operation that takes no signature
 	raw      *api.Raw   // S3, unless it is not served
 	logged   *rate.Limiter
+	room     room
 }
 
 type service struct {
@@ -70,6 +62,7 @@ type service struct {
 // New checks every operation against its schemas.
 func New(config Config) (*Gateway, error) {
 	g := &Gateway{config: config, services: map[string]*service{}, logged: rate.NewLimiter(loggedPerSecond, loggedAtOnce)}
+	g.room.parsers = make(chan struct{}, largeParsers)
 	for _, declared := range config.Services {
 		if declared.Raw != nil {
 			g.raw = declared.Raw
@@ -107,6 +100,8 @@ type exchange struct {
 	*Gateway
 	http      *http.Request
 	body      []byte
+	held      int64 // what the body takes of the room
+	parsing   bool  // whether it has one of the room's parsers
 	protocol  wire.Protocol
 	signature *sigv4.Signature // nil for an operation that takes none
 	service   *service
@@ -143,7 +138,11 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (x *exchange) serve(w http.ResponseWriter) (any, error) {
+	defer x.leaveRoom()
 	if err := x.readBody(w); err != nil {
+		return nil, err
+	}
+	if err := x.awaitParser(); err != nil {
 		return nil, err
 	}
 	if err := x.route(); err != nil {
@@ -160,22 +159,4 @@ func (x *exchange) serve(w http.ResponseWriter) (any, error) {
 		return nil, err
 	}
 	return x.runUntilSettled(in)
-}
-
-func (x *exchange) readBody(w http.ResponseWriter) (err error) {
-	if x.http.ContentLength > MaxBody {
-		return tooLarge(MaxBody)
-	}
-	// A writer without deadlines has no network behind it, so the errors do not matter.
-	deadlines := http.NewResponseController(w)
-	_ = deadlines.SetReadDeadline(time.Now().Add(bodyTimeout))
-	x.body, err = io.ReadAll(http.MaxBytesReader(w, x.http.Body, MaxBody))
-	if _, exceeded := errors.AsType[*http.MaxBytesError](err); exceeded {
-		return tooLarge(MaxBody)
-	}
-	if err != nil {
-		return requestTimeout.Errorf("The request's body did not arrive whole within %s.", bodyTimeout)
-	}
-	_ = deadlines.SetReadDeadline(time.Time{})
-	return nil
 }

@@ -65,6 +65,7 @@ func (x *exchange) decode() (any, error) {
 	if !journal.IsData(x.record.Service, x.record.Operation) {
 		x.record.Request = x.request.Operation.AuditInput(in)
 	}
+	x.freeParser()
 	if x.operation.Prepare == nil {
 		return in, nil
 	}

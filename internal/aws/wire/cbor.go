@@ -52,6 +52,15 @@ func parseCBOR(body []byte) (*node, error) {
 	return root, (&cborParser{mode: mode}).value(root, body)
 }
 
+// cborItem is a part of the body. A cbor.RawMessage would be a copy, and so one copy for each level of nesting.
+type cborItem []byte
+
+// UnmarshalCBOR keeps the bytes where they are.
+func (i *cborItem) UnmarshalCBOR(raw []byte) error {
+	*i = raw
+	return nil
+}
+
 // cborParser decodes one level at a time, so that it can stop at the limit on values.
 type cborParser struct {
 	mode   cbor.DecMode
@@ -62,8 +71,8 @@ func (p *cborParser) value(n *node, raw []byte) error {
 	if p.values++; p.values > maxValues {
 		return n.refuse(Malformed, "is past the limit of %d values in a request", maxValues)
 	}
-	var items []cbor.RawMessage
-	var members map[string]cbor.RawMessage
+	var items []cborItem
+	var members map[string]cborItem
 	var err error
 	switch raw[0] >> 5 {
 	case cborArray:

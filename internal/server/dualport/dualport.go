@@ -12,8 +12,9 @@ import (
 const (
 	// tlsHandshake is the first byte of a TLS connection. No HTTP method starts with it.
 	tlsHandshake = 0x16
-	// firstByteTimeout is how long a client may stay silent after it connects.
-	firstByteTimeout = 10 * time.Second
+	// openingTimeout is how long a client has, once connected, for its first byte or its whole handshake.
+	// Clients connect ahead of need, and some load their trust store only then.
+	openingTimeout = 10 * time.Second
 )
 
 type listener struct {
@@ -56,16 +57,18 @@ func (l *listener) acceptAll() {
 
 func (l *listener) sort(conn net.Conn) {
 	first := make([]byte, 1)
-	_ = conn.SetReadDeadline(time.Now().Add(firstByteTimeout))
-	if _, err := io.ReadFull(conn, first); err != nil {
+	_ = conn.SetDeadline(time.Now().Add(openingTimeout))
+	_, err := io.ReadFull(conn, first)
+	conn = &replayed{Conn: conn, first: first}
+	if err == nil && first[0] == tlsHandshake {
+		secure := tls.Server(conn, l.config)
+		conn, err = secure, secure.Handshake()
+	}
+	if err != nil {
 		_ = conn.Close()
 		return
 	}
-	_ = conn.SetReadDeadline(time.Time{})
-	conn = &replayed{Conn: conn, first: first}
-	if first[0] == tlsHandshake {
-		conn = tls.Server(conn, l.config)
-	}
+	_ = conn.SetDeadline(time.Time{})
 	select {
 	case l.sorted <- conn:
 	case <-l.closed:
