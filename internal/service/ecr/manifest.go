@@ -38,7 +38,12 @@ func isIndex(mediaType string) bool {
 // parseManifest takes the media type that the request gave, which may be empty.
 func parseManifest(text []byte, announced string) (m manifest, err error) {
 	const member = "imageManifest"
-	if err := json.Unmarshal(text, &m); err != nil {
+	// Counting comes first, as 4 MiB of empty objects would become hundreds of megabytes of descriptors.
+	var counted struct{ Layers, Manifests []struct{} }
+	if err = json.Unmarshal(text, &counted); len(counted.Layers)+len(counted.Manifests) > maxParts {
+		return m, invalid(member, "must have at most 4200 layers or manifests")
+	}
+	if err != nil || json.Unmarshal(text, &m) != nil {
 		return m, invalid(member, "Invalid JSON syntax")
 	}
 	if announced, _, _ = mime.ParseMediaType(announced); announced == "application/octet-stream" {
@@ -54,8 +59,6 @@ func parseManifest(text []byte, announced string) (m manifest, err error) {
 		return m, invalid(member, "an image must have a config, and no list of manifests")
 	case !isImage && (m.Config != nil || m.Layers != nil):
 		return m, invalid(member, "an index cannot have a config or layers")
-	case len(m.Layers)+len(m.Manifests) > maxParts:
-		return m, invalid(member, "must have at most 4200 layers or manifests")
 	case slices.ContainsFunc(m.parts(), func(d ocispec.Descriptor) bool { return !blobstore.Valid(d.Digest) }),
 		m.Subject.Digest != "" && !blobstore.Valid(m.Subject.Digest):
 		return m, invalid(member, "each digest must be sha256: and 64 hexadecimal digits")

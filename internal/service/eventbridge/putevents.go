@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	maxEntries     = 10
-	maxDetailDepth = 1000
+	maxEntries      = 10
+	maxDetailDepth  = 1000
+	maxDetailTokens = 100_000
 )
 
 type entry struct {
@@ -90,22 +91,28 @@ func (e entry) fault() (code, message string) {
 	return "", ""
 }
 
-// isDetail reports whether text is a JSON object that is not nested too deeply.
+// isDetail reports whether text is a JSON object that is within bounds.
 func isDetail(text string) bool {
-	if !json.Valid([]byte(text)) || strings.TrimSpace(text)[0] != '{' {
-		return false
-	}
+	return json.Valid([]byte(text)) && strings.TrimSpace(text)[0] == '{' && withinBounds(text)
+}
+
+// withinBounds measures JSON, up to any mistake in it. Matching makes an object of each dot in a key, so those count.
+func withinBounds(text string) bool {
+	text = strings.TrimPrefix(text, "\uFEFF")
 	tokens := json.NewDecoder(strings.NewReader(text))
 	tokens.UseNumber()
-	for depth := 0; depth <= maxDetailDepth; {
+	for depth, count := 0, 0; depth <= maxDetailDepth && count <= maxDetailTokens; count++ {
 		token, err := tokens.Token()
+		key, _ := token.(string)
 		switch {
 		case err != nil:
-			return true // the text is valid, so this is its end
+			return true
 		case token == json.Delim('{'), token == json.Delim('['):
 			depth++
 		case token == json.Delim('}'), token == json.Delim(']'):
 			depth--
+		case strings.HasPrefix(strings.TrimLeft(text[tokens.InputOffset():], " \t\r\n"), ":"):
+			count += strings.Count(key, ".")
 		}
 	}
 	return false
@@ -125,6 +132,9 @@ func testEventPattern(c *api.Call, in testPatternInput) (out testPatternOutput, 
 	p, err := parsePattern(c.Tx, in.EventPattern)
 	if err != nil {
 		return out, err
+	}
+	if !withinBounds(in.Event) {
+		return out, invalid.Errorf("Parameter Event is not valid. Reason: it is nested more than %d deep, or has more than %d keys and values.", maxDetailDepth, maxDetailTokens)
 	}
 	event, err := pattern.ParseEvent(in.Event)
 	if err != nil {

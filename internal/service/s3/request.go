@@ -161,7 +161,13 @@ func (r *request) readXML(into any) error {
 	return parseXML(text, into)
 }
 
+// maxMarkup bounds a document's elements, attributes and depth at once. 10,000 parts with checksums need 100,000.
+const maxMarkup = 120_000
+
 func parseXML(text []byte, into any) error {
+	if bytes.Count(text, []byte("<"))+bytes.Count(text, []byte(`"`))+bytes.Count(text, []byte("'")) > maxMarkup {
+		return malformedXML.Errorf("The XML you provided has more than %d tags and quotation marks.", maxMarkup)
+	}
 	if err := xml.Unmarshal(text, into); err != nil {
 		return malformedXML.Errorf("The XML you provided was not well-formed or did not validate against our published schema: %.200s.", err)
 	}

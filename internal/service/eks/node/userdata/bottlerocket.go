@@ -1,6 +1,7 @@
 package userdata
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"errors"
@@ -34,11 +35,17 @@ var bottlerocketFields = map[string]string{
 }
 
 func decodeTOML(text []byte) (root table, err error) {
+	if len(text) > maxConfig {
+		return nil, errLargeConfig
+	}
 	root = table{}
 	err = toml.Unmarshal(text, &root)
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := syntax.Position()
 		err = fmt.Errorf("line %d: %w", line, err)
+	}
+	if err == nil && tooDeep(root, 0) {
+		return nil, errDeepConfig
 	}
 	return root, err
 }
@@ -147,7 +154,23 @@ func mergeBottlerocket(own []byte, cl Cluster, r Registration) ([]byte, error) {
 		"cluster-name": cl.Name, "api-server": cl.Endpoint, "cluster-certificate": base64.StdEncoding.EncodeToString(cl.CA),
 		"node-labels": labels, "node-taints": taints,
 	}}})
-	return toml.Marshal(root)
+	settings, _ := root["settings"].(table)
+	if _, ok := settings["kubernetes"].(table); !ok {
+		return nil, errors.New("settings and settings.kubernetes must be tables")
+	}
+	return encodeTOML(root)
+}
+
+// encodeTOML writes settings first, by which the text is known for TOML, even if another key sorts before it.
+func encodeTOML(root table) ([]byte, error) {
+	if text, err := toml.Marshal(root); err != nil || isTOML(text) {
+		return text, err
+	}
+	var text bytes.Buffer
+	err := toml.NewEncoder(&text).SetTablesInline(true).Encode(table{"settings": root["settings"]})
+	delete(root, "settings")
+	err = errors.Join(err, toml.NewEncoder(&text).Encode(root))
+	return text.Bytes(), err
 }
 
 func fillIn(t, defaults table) {

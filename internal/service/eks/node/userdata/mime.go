@@ -108,6 +108,9 @@ func readMultipart(r *multipart.Reader, depth int) (parts []part, err error) {
 		for _, p := range inner {
 			parts, size = append(parts, p), size+len(p.body)
 		}
+		if len(parts) > maxParts {
+			return nil, fmt.Errorf("it has more than %d MIME parts", maxParts)
+		}
 	}
 	return nil, fmt.Errorf("it expands to more than %d bytes", maxExpanded)
 }

@@ -55,12 +55,16 @@ func (s *Settings) readAmazonLinux(text []byte) error {
 		return err
 	}
 	var flags []string
+	size, room := 0, maxConfig
 	for i, p := range parts {
 		if p.mediaType != configMediaType {
 			s.ignore("part %d (%s)", i+1, p)
 			continue
 		}
-		more, err := s.readConfigs(p.body)
+		if size += len(p.body); size > maxConfig {
+			return errLargeConfig
+		}
+		more, err := s.readConfigs(p.body, &room)
 		if err != nil {
 			return fmt.Errorf("reading the NodeConfig in part %d: %w", i+1, err)
 		}
@@ -69,11 +73,14 @@ func (s *Settings) readAmazonLinux(text []byte) error {
 	return s.readFlags(flags)
 }
 
-func (s *Settings) readConfigs(text []byte) (flags []string, err error) {
+func (s *Settings) readConfigs(text []byte, room *int) (flags []string, err error) {
 	for documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text))); ; {
 		document, err := documents.Read()
 		if errors.Is(err, io.EOF) {
 			return flags, nil
+		}
+		if err == nil {
+			err = checkYAML(document, room)
 		}
 		if err == nil {
 			document, err = yaml.YAMLToJSON(document)
