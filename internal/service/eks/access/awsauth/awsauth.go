@@ -4,6 +4,7 @@ package awsauth
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -133,7 +134,9 @@ func parseMapping(key string, item *yaml.Node) (Mapping, error) {
 		return Mapping{}, syntaxFault(key, err)
 	}
 	m := Mapping{Key: key, Line: item.Line}
-	for name, value := range fields {
+	// Of two spellings of one field the later in this order counts, at every reading.
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		value := fields[name]
 		var err error
 		want := "text"
 		switch strings.ToLower(name) {
