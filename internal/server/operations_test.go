@@ -26,9 +26,9 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 var update = flag.Bool("update", false, "rewrite the generated parts of the manual")
 
 // wired returns a server whose services are made and not running.
-func wired(t *testing.T) *server {
+func wired(t testing.TB) *server {
 	t.Helper()
-	cache, err := component.Open(component.Options{Dir: t.TempDir(), Offline: true})
+	cache, err := component.Open(component.Options{Dir: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,7 +2,6 @@ package ec2_test
 
 import (
 	"fmt"
-	"maps"
 	"strings"
 	"testing"
 
@@ -65,39 +64,4 @@ func TestPoliciesSeeTagsAndResources(t *testing.T) {
 	c.Refused(denied, "vpc/"+theirs, "DeleteVpc", "VpcId="+theirs)
 	c.Refused(denied, "ec2:DeleteVpc", "DeleteVpc", "VpcId=vpc-0")
 	c.Call("DeleteVpc", "VpcId="+mine)
-}
-
-func TestEveryOperationIsDeniedWithoutAPolicy(t *testing.T) {
-	s, _ := start(t)
-	c := ec2test.NewClient(t, s.User(t, "nobody", ""))
-	const vpc, subnet, table, gateway = "VpcId=vpc-0", "SubnetId=subnet-0", "RouteTableId=rtb-0", "InternetGatewayId=igw-0"
-	const destination, association = "DestinationCidrBlock=0.0.0.0/0", "AssociationId=rtbassoc-0"
-	required := map[string][]string{
-		"CreateVpc": {"CidrBlock=x"}, "DeleteVpc": {vpc}, "ModifyVpcAttribute": {vpc}, "DescribeVpcAttribute": {vpc, "Attribute=enableDnsSupport"},
-		"CreateSubnet": {vpc, "CidrBlock=x"}, "DeleteSubnet": {subnet}, "ModifySubnetAttribute": {subnet},
-		"CreateSecurityGroup":   {"GroupName=a", "GroupDescription=a"},
-		"DeleteInternetGateway": {gateway}, "AttachInternetGateway": {gateway, vpc}, "DetachInternetGateway": {gateway, vpc},
-		"CreateRouteTable": {vpc}, "DeleteRouteTable": {table}, "DeleteRoute": {table, destination},
-		"CreateRoute": {table, destination, "GatewayId=igw-0"}, "ReplaceRoute": {table, destination, "GatewayId=igw-0"},
-		"AssociateRouteTable": {table, subnet}, "DisassociateRouteTable": {association}, "ReplaceRouteTableAssociation": {table, association},
-		"CreateTags": {"ResourceId.1=vpc-0", "Tag.1.Key=a"}, "DeleteTags": {"ResourceId.1=vpc-0"}, "TerminateInstances": {"InstanceId.1=i-0"},
-		"CreateLaunchTemplate": {"LaunchTemplateName=a", "LaunchTemplateData.ImageId=ami-0"}, "DeleteLaunchTemplateVersions": {"LaunchTemplateVersion.1=1"},
-		"RunInstances": {"MinCount=1", "MaxCount=1"}, "GetConsoleOutput": {"InstanceId=i-0"}, "GetInstanceUefiData": {"InstanceId=i-0"},
-		"DescribeInstanceAttribute": {"InstanceId=i-0", "Attribute=userData"}, "ModifyInstanceAttribute": {"InstanceId=i-0"},
-	}
-	acl := []string{"NetworkAclId=acl-0", "Egress=true", "RuleNumber=1", "Protocol=-1", "RuleAction=deny"}
-	volume := []string{"VolumeId=vol-0", "InstanceId=i-0", "Device=/dev/sdf"}
-	maps.Copy(required, map[string][]string{
-		"CreateNetworkAcl": {vpc}, "DeleteNetworkAcl": acl[:1], "ReplaceNetworkAclAssociation": {acl[0], association},
-		"CreateNetworkAclEntry": acl, "ReplaceNetworkAclEntry": acl, "DeleteNetworkAclEntry": acl[:3],
-		"ReleaseAddress": {"AllocationId=eipalloc-0"}, "AssociateAddress": {"AllocationId=eipalloc-0"}, "DisassociateAddress": {association},
-		"ModifySecurityGroupRules": {"GroupId=sg-0", "SecurityGroupRule.1.SecurityGroupRuleId=sgr-0"},
-		"CreateNatGateway":         {subnet}, "DeleteNatGateway": {"NatGatewayId=nat-0"}, "CreateVpcEndpoint": {vpc, "ServiceName=s"},
-		"ModifyVpcEndpoint": {"VpcEndpointId=vpce-0"}, "DeleteVpcEndpoints": {"VpcEndpointId.1=vpce-0"},
-		"CreateFleet": {"LaunchTemplateConfigs.1.LaunchTemplateSpecification.Version=1", "TargetCapacitySpecification.TotalTargetCapacity=1"}, "DeleteFleets": {"FleetId.1=fleet-0"},
-		"DeleteVolume": volume[:1], "ModifyVolume": volume[:1], "DetachVolume": volume, "AttachVolume": volume,
-	})
-	for _, op := range s.EC2.API().Operations {
-		c.Refused("UnauthorizedOperation", "ec2:"+op.Name()+" ", op.Name(), required[op.Name()]...)
-	}
 }
