@@ -1,7 +1,10 @@
 package sigv4
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strconv"
@@ -61,6 +64,37 @@ func TestABodyMustHaveItsSignedHash(t *testing.T) {
 	if refusal, ok := errors.AsType[*Error](err); !ok || refusal.Kind != BadPayload {
 		t.Errorf("got %v", err)
 	}
+}
+
+// FuzzSignedChunks changes a body whose chunks are signed. It may then be refused, and never be read as another.
+func FuzzSignedChunks(f *testing.F) {
+	const claimed, seed, want = "STREAMING-AWS4-HMAC-SHA256-PAYLOAD", "seed", "first second"
+	key := []byte("AWS4wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY")
+	sign := func(text string) []byte {
+		mac := hmac.New(sha256.New, key)
+		mac.Write([]byte(text))
+		return mac.Sum(nil)
+	}
+	scope := []string{"20130524", "us-east-1", "s3", "aws4_request"}
+	for _, part := range scope {
+		key = sign(part)
+	}
+	sound, previous := "", seed
+	for _, chunk := range []string{"first ", "second", ""} {
+		previous = fmt.Sprintf("%x", sign(strings.Join([]string{
+			"AWS4-HMAC-SHA256-PAYLOAD", "20130524T000000Z", strings.Join(scope, "/"), previous, hashHex(nil), hashHex([]byte(chunk)),
+		}, "\n")))
+		sound += fmt.Sprintf("%x;chunk-signature=%s\r\n%s\r\n", len(chunk), previous, chunk)
+	}
+	f.Add(sound, len(want))
+	f.Add(sound, 6)
+	f.Add(sound[:strings.Index(sound, "\r\n6;")+2], 6)
+	f.Fuzz(func(t *testing.T, body string, length int) {
+		data, _, err := readPayload(claimed, seed, body, length)
+		if _, refused := errors.AsType[*Error](err); !refused && (err != nil || data != want) || body == sound && length == len(want) && err != nil {
+			t.Errorf("%q gives %q and %v", body, data, err)
+		}
+	})
 }
 
 func FuzzPayload(f *testing.F) {

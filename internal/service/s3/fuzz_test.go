@@ -1,8 +1,11 @@
 package s3
 
 import (
+	"errors"
 	"strings"
 	"testing"
+
+	"github.com/slipway-k8s/slipway/internal/aws/api"
 )
 
 func FuzzParseRange(f *testing.F) {
@@ -26,6 +29,22 @@ func FuzzLocate(f *testing.F) {
 		bucket, key := locate(host, path, []string{"localhost"})
 		if !strings.HasSuffix(path, key) || !strings.Contains(strings.ToLower(host)+path, bucket) {
 			t.Errorf("%q and %q name %q in %q", host, path, key, bucket)
+		}
+	})
+}
+
+// FuzzDocuments reads a text as each body that S3 parses.
+func FuzzDocuments(f *testing.F) {
+	f.Add(`<Delete><Quiet>true</Quiet><Object><Key>a&amp;b</Key><VersionId>1</VersionId></Object></Delete>`)
+	f.Add(`<CompleteMultipartUpload><Part><PartNumber>1</PartNumber><ETag>"a"</ETag><ChecksumCRC32>AA==</ChecksumCRC32></Part></CompleteMultipartUpload>`)
+	f.Add(`{"Statement":[{"Effect":"Allow","Principal":{"AWS":["*"]},"Action":"s3:*","Resource":"arn:aws:s3:::a/*"},null]}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		var keys deletion
+		var parts struct{ Part []namedPart }
+		for _, err := range []error{parseXML([]byte(text), &keys), keys.check(), parseXML([]byte(text), &parts), bucket{Name: "a", Policy: text}.checkPolicy()} {
+			if _, refusal := errors.AsType[*api.Error](err); err != nil && !refusal {
+				t.Errorf("%v is no refusal", err)
+			}
 		}
 	})
 }

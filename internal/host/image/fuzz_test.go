@@ -1,0 +1,41 @@
+package image
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+)
+
+// FuzzArchive changes the tables of contents of both kinds of archive, and adds a file or a link.
+// Whatever its name, only files named by their digests may be written.
+func FuzzArchive(f *testing.F) {
+	img := newImage(runtime.GOARCH)
+	sound := dockerSave(map[string]v1.Image{"example.test/a:b": img})
+	manifest := got(img.RawManifest())
+	sound[blobName(got(img.Digest()))] = manifest
+	index := fmt.Sprintf(`{"manifests":[{"mediaType":%q,"digest":"%s","size":%d,"annotations":{"io.containerd.image.name":"a:b"}}]}`, got(img.MediaType()), got(img.Digest()), len(manifest))
+	f.Add(sound[dockerManifestFile], "../a", []byte("-> ../../b"))
+	f.Add([]byte("[]"), ociIndexFile, []byte(index))
+	f.Fuzz(func(t *testing.T, contents []byte, name string, data []byte) {
+		if name == "" || strings.HasSuffix(name, "/") || strings.Contains(name, "\x00") || bytes.HasPrefix(data, []byte("-> ")) && bytes.IndexByte(data, 0) >= 0 {
+			return // tar cannot hold it
+		}
+		changed := maps.Clone(sound)
+		changed[dockerManifestFile], changed[name] = contents, data
+		dir := t.TempDir()
+		if records, err := newArchive(dir).read(bytes.NewReader(changed.tar())); (len(records) == 0) == (err == nil) {
+			t.Errorf("got %d images and %v", len(records), err)
+		}
+		for _, entry := range got(os.ReadDir(dir)) {
+			if _, err := v1.NewHash("sha256:" + entry.Name()); err != nil || !entry.Type().IsRegular() {
+				t.Errorf("wrote %v", entry)
+			}
+		}
+	})
+}
