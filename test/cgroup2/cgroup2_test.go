@@ -24,7 +24,7 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-func TestUpAMemoryLimitedPodAndPurge(t *testing.T) {
+func TestUpAMemoryLimitedPodRestartAndPurge(t *testing.T) {
 	if runtime.GOARCH != "amd64" {
 		t.Fatal("the guest is amd64, and it runs this host's programs")
 	}
@@ -50,7 +50,11 @@ func TestUpAMemoryLimitedPodAndPurge(t *testing.T) {
 		}
 	}
 	const killed = "137"
-	want := []string{"cgroups cgroup2fs under systemd", "limit " + strconv.Itoa(64<<20), "greedy " + killed, "fits Running", "nothing left"}
+	limit := "limit " + strconv.Itoa(64<<20)
+	want := []string{
+		"cgroups cgroup2fs under systemd", limit, "greedy " + killed, "fits Running",
+		"after a restart, " + limit, "the same machines", "nothing left",
+	}
 	if diff := cmp.Diff(want, results); diff != "" {
 		t.Error(diff)
 	}
@@ -75,6 +79,7 @@ func cacheDisk(t *testing.T) string {
 	}
 	put(harness.Program(t, "slipway"), "test/slipway")
 	put(harness.New(t).AppArchive(harness.AppImage), "test/app.tar")
+	put(filepath.Join(harness.Repository(t), "packaging", "slipway.service"), "test/slipway.service")
 	put("testdata/guest.sh", "test/guest.sh")
 
 	disk := filepath.Join(scratch, "cache.img")
