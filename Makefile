@@ -6,11 +6,12 @@ export RAPID_SEED ?= 1
 GO_TEST := go test -exec "'$(CURDIR)/scripts/as-root'"
 # The end-to-end tests drive the programs that `make` built instead of building their own.
 E2E_TEST := SLIPWAYTEST_BIN="$(CURDIR)/bin" $(GO_TEST) -count=1 -p 1
-ALL_TAGS := slow,cgroup2,modules,faults
+ALL_TAGS := slow,cgroup2,modules,faults,soak
 
 # The steps of one target compete for the same cores and caches.
 .NOTPARALLEL:
 .PHONY: up build dist test test-all lint test-unit test-e2e test-slow test-postgres test-race test-cgroup2 test-modules test-faults faults bench host-tools test-tools
+.PHONY: test-soak soak fuzz vuln
 
 ## up: build Slipway and make a cluster. ARGS="demo --nodes 2" passes arguments on.
 up: host-tools build
@@ -27,7 +28,7 @@ dist: build
 test: lint test-unit test-e2e
 
 ## test-all: adds the slow tests, the services on PostgreSQL, the race detector and cgroup v2.
-test-all: lint test-unit test-slow test-faults test-postgres test-race test-cgroup2
+test-all: lint test-unit test-slow test-faults test-soak test-postgres test-race test-cgroup2
 
 # The linter's cache holds findings by absolute path. Shared with another checkout, it would replay
 # them past this one's exclusions.
@@ -81,6 +82,23 @@ faults: test-tools
 test-faults:
 	$(MAKE) faults FAULTS=12
 	scripts/faults-without-fencing
+
+CYCLES ?= 200
+## soak: creates and deletes clusters under kill -9, and looks for leaks. CYCLES=20 SEED=7 chooses another run.
+soak: test-tools
+	$(E2E_TEST) -v -timeout 4h -tags soak ./test/soak -cycles $(CYCLES) -seed $(SEED)
+
+test-soak:
+	$(MAKE) soak CYCLES=6
+
+FUZZTIME ?= 1m
+## fuzz: runs each fuzz target for FUZZTIME. ARGS=sigv4 chooses among them.
+fuzz:
+	FUZZTIME=$(FUZZTIME) scripts/fuzz '$(ARGS)'
+
+## vuln: govulncheck on the built program. VULNDB names another copy of the database.
+vuln: build
+	@scripts/vuln
 
 bench: test-tools
 	@scripts/install-clients moto_server

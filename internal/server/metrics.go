@@ -2,6 +2,7 @@ package server
 
 import (
 	"net/http"
+	"runtime"
 
 	"github.com/slipway-k8s/slipway/internal/metrics"
 	"github.com/slipway-k8s/slipway/internal/reconcile"
@@ -17,11 +18,14 @@ var (
 	eventBacklog = metrics.NewGauge("slipway_event_backlog", "Events that wait for delivery.")
 )
 
+var goroutines = metrics.NewGauge("slipway_goroutines", "The server's goroutines.")
+
 // serveMetrics needs no credential, as /healthz needs none, so no label may hold a user's text.
 func (s *server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	if err := s.db.Read(r.Context(), s.measure); err != nil {
 		s.Log.Debug("the metrics that come from the store are stale", "error", err)
 	}
+	goroutines.Set(float64(runtime.NumGoroutine()))
 	w.Header().Set("Content-Type", metrics.ContentType)
 	_, _ = w.Write(metrics.Text())
 }
