@@ -3,8 +3,8 @@ package main
 import (
 	"flag"
 	"fmt"
+	"net/url"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/eks"
@@ -34,12 +34,13 @@ type growth struct {
 	after     process // the total once it was done
 }
 
-func grow(t harness.T, s *harness.Server, units int, step func()) growth {
+func grow(t harness.T, s *harness.Server, what string, units int, step func()) growth {
 	pid := s.Process().PID()
 	before, serverBefore, began := total(family(t, pid)), cpuTime(t, pid), time.Now()
 	step()
 	g := growth{units: units, wall: time.Since(began), serverCPU: cpuTime(t, pid) - serverBefore, after: total(family(t, pid))}
 	g.cpu, g.ownMB = g.after.cpu-before.cpu, g.after.ownMB-before.ownMB
+	report(fmt.Sprintf("Adding %d %s", units, what), fmt.Sprintf("%s, %s of CPU, %.0f MB", rounded(g.wall), rounded(g.cpu), g.ownMB))
 	return g
 }
 
@@ -63,7 +64,7 @@ func benchScaleClusters(t harness.T) {
 		harness.Check(t, scoped(func(t harness.T) {
 			s := harness.Start(t)
 			s.CreateCluster("warm").Delete()
-			g = grow(t, s, count, func() { createClusters(s, nil, count) })
+			g = grow(t, s, "clusters", count, func() { createClusters(s, nil, count) })
 		}))
 		return g
 	}
@@ -78,12 +79,12 @@ func benchScaleNodes(t harness.T) {
 			c := s.CreateCluster("demo")
 			s.LoadApp()
 			subnets := wideSubnets(c)
-			nodes = grow(t, s, count, func() {
+			nodes = grow(t, s, "nodes", count, func() {
 				c.BeginNodegroup("nodes", int32(count), func(in *eks.CreateNodegroupInput) { in.Subnets = subnets })
 				awaitCount(t, c, count, "daemonset/kube-proxy", "--namespace=kube-system", "--output=jsonpath={.status.numberReady}")
 				c.AwaitNodegroup("nodes")
 			})
-			pods = grow(t, s, podsPerNode*count, func() {
+			pods = grow(t, s, "pods", podsPerNode*count, func() {
 				c.Apply(harness.AppManifest("app", podsPerNode*count))
 				awaitCount(t, c, podsPerNode*count, "deployment/app", "--output=jsonpath={.status.readyReplicas}")
 			})
@@ -96,11 +97,20 @@ func benchScaleNodes(t harness.T) {
 	compareGrowth("pods", pods, fewPods)
 }
 
-// wideSubnets have room for the addresses that every node sets aside for its pods.
+// wideSubnets are public like the cluster's own, with room for the addresses that every node sets aside for its pods.
 func wideSubnets(c *harness.Cluster) (ids []string) {
+	own := c.Describe().ResourcesVpcConfig
+	var found struct {
+		Table  string `xml:"routeTableSet>item>routeTableId"`
+		Subnet string `xml:"subnet>subnetId"`
+	}
+	c.EC2("DescribeRouteTables", url.Values{"Filter.1.Name": {"association.subnet-id"}, "Filter.1.Value.1": {own.SubnetIds[0]}}, &found)
 	for i, zone := range []string{"a", "b"} {
-		ids = append(ids, strings.TrimSpace(c.AWS("ec2", "create-subnet", "--vpc-id", *c.Describe().ResourcesVpcConfig.VpcId,
-			"--cidr-block", fmt.Sprintf("10.0.%d.0/18", 64*(i+1)), "--availability-zone", testenv.Region+zone, "--query=Subnet.SubnetId", "--output=text")))
+		block := fmt.Sprintf("10.0.%d.0/18", 64*(i+1))
+		c.EC2("CreateSubnet", url.Values{"VpcId": {*own.VpcId}, "CidrBlock": {block}, "AvailabilityZone": {testenv.Region + zone}}, &found)
+		c.EC2("AssociateRouteTable", url.Values{"RouteTableId": {found.Table}, "SubnetId": {found.Subnet}}, nil)
+		c.EC2("ModifySubnetAttribute", url.Values{"SubnetId": {found.Subnet}, "MapPublicIpOnLaunch.Value": {"true"}}, nil)
+		ids = append(ids, found.Subnet)
 	}
 	return ids
 }
