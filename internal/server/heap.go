@@ -12,7 +12,7 @@ const (
 	// A server that allocates less than quietBytes between two looks is idle.
 	quietBytes = 4 << 20
 	// spareBytes is how much garbage and free heap an idle server may keep.
-	spareBytes = 6 << 20
+	spareBytes = 3 << 20
 )
 
 // heap is a reading of the Go heap, in bytes.
