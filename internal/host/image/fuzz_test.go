@@ -23,7 +23,8 @@ func FuzzArchive(f *testing.F) {
 	f.Add(sound[dockerManifestFile], "../a", []byte("-> ../../b"))
 	f.Add([]byte("[]"), ociIndexFile, []byte(index))
 	f.Fuzz(func(t *testing.T, contents []byte, name string, data []byte) {
-		if name == "" || strings.HasSuffix(name, "/") || strings.Contains(name, "\x00") || bytes.HasPrefix(data, []byte("-> ")) && bytes.IndexByte(data, 0) >= 0 {
+		badLink := func(text []byte) bool { return bytes.HasPrefix(text, []byte("-> ")) && bytes.IndexByte(text, 0) >= 0 }
+		if name == "" || strings.HasSuffix(name, "/") || strings.Contains(name, "\x00") || badLink(contents) || badLink(data) {
 			return // tar cannot hold it
 		}
 		changed := maps.Clone(sound)
