@@ -120,6 +120,10 @@ func (s *Service) authenticateIAM(ctx context.Context, clusterID, raw string) (c
 		if err := token.Verify(credential.Secret); err != nil {
 			return refusedToken(cl.Cluster, err)
 		}
+		// What a new cluster holds is taken for Kubernetes' own defaults, so nobody may have changed it.
+		if cl.Status == cluster.Creating {
+			return &refusal{principal: credential.Principal, cause: "creating", explanation: "The cluster was still CREATING. Wait until it is ACTIVE."}
+		}
 		p.claim = claim{keyClaim, token.AccessKeyID}
 		p.identity, err = s.identifyByEntry(tx, cl.Cluster, credential.Principal)
 		return err

@@ -57,6 +57,15 @@ func TestTokensThatAreTurnedAway(t *testing.T) {
 	r.login(r.token(stranger))
 }
 
+func TestNotEvenItsCreatorEntersAClusterThatIsBeingCreated(t *testing.T) {
+	r := newRig(t, cluster.API)
+	token := r.token(r.Root(t))
+	r.setStatus(cluster.Creating)
+	r.turnedAway(token, "still CREATING")
+	r.setStatus(cluster.Active)
+	r.expect(allowed, r.login(token), listPods)
+}
+
 func TestARecreatedRoleNeedsItsEntryMadeAgain(t *testing.T) {
 	r := newRig(t, cluster.API)
 	role := r.role("dev")

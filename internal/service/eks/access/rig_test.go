@@ -99,6 +99,11 @@ func (r *rig) setMode(mode cluster.AuthenticationMode) {
 	r.asRoot(func(c *api.Call) error { return clusterRows.Update(c.Tx, r.cluster) })
 }
 
+func (r *rig) setStatus(status cluster.Status) {
+	r.cluster.Status = status
+	r.asRoot(func(c *api.Call) error { return clusterRows.Update(c.Tx, r.cluster) })
+}
+
 func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
