@@ -93,8 +93,9 @@ func (s *server) fromMachine(network string, kind fleet.Kind, handle func(http.R
 	})
 }
 
-// machineHeaderTimeout also covers the TLS handshake, and allows for a machine that is short of CPU.
-const machineHeaderTimeout = 10 * time.Second
+// machinePause also covers the TLS handshake, and allows for a machine that is short of CPU.
+// An API server refuses its user's request if the body of its review is cut off.
+const machinePause = 10 * time.Second
 
 // serveNetwork answers inside a VPC for as long as it has machines here.
 func (s *server) serveNetwork(ctx context.Context, network string, l agent.Listeners) {
@@ -105,7 +106,7 @@ func (s *server) serveNetwork(ctx context.Context, network string, l agent.Liste
 		resolver.Upstreams = func() []string { return nil }
 	}
 	go resolver.Serve(ctx, l.DNSUDP, l.DNSTCP)
-	if err := s.serveHTTP(ctx, tls.NewListener(l.HTTPS, s.installation.tls), machineHeaderTimeout, s.vpcHandler(network)); err != nil && ctx.Err() == nil {
+	if err := s.serveHTTP(ctx, tls.NewListener(l.HTTPS, s.installation.tls), machinePause, s.vpcHandler(network)); err != nil && ctx.Err() == nil {
 		s.Log.Warn("serving a VPC", "vpc", network, "error", err)
 	}
 }

@@ -159,11 +159,12 @@ func background(ctx context.Context, loops ...func(context.Context)) (stop func(
 }
 
 // serveHTTP serves until ctx ends or the listener is closed. Requests' contexts end with ctx.
-func (s *server) serveHTTP(ctx context.Context, listener net.Listener, headerTimeout time.Duration, handler http.Handler) error {
+// A client has pause for its headers, and may fall silent in a body for as long.
+func (s *server) serveHTTP(ctx context.Context, listener net.Listener, pause time.Duration, handler http.Handler) error {
 	web := &http.Server{
-		Handler:           gateway.Impatient(handler),
+		Handler:           gateway.Impatient(pause, handler),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
-		ReadHeaderTimeout: headerTimeout,
+		ReadHeaderTimeout: pause,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
 		HTTP2:             &http.HTTP2Config{SendPingTimeout: 30 * time.Second},

@@ -35,7 +35,8 @@ func (x *exchange) readBody(w http.ResponseWriter) (err error) {
 	if x.http.ContentLength > MaxBody {
 		return tooLarge(MaxBody)
 	}
-	body := http.MaxBytesReader(w, pacedBody(w, x.http, RequestPause, time.Now().Add(bodyTimeout)), MaxBody)
+	pause := pauseOf(x.http)
+	body := http.MaxBytesReader(w, pacedBody(w, x.http, pause, time.Now().Add(bodyTimeout)), MaxBody)
 	if x.body, err = io.ReadAll(&heldBody{exchange: x, from: body}); err == nil {
 		return nil
 	}
@@ -46,7 +47,7 @@ func (x *exchange) readBody(w http.ResponseWriter) (err error) {
 	if errors.Is(err, errNoRoom) {
 		return err
 	}
-	return requestTimeout.Errorf("The request's body broke off, paused for %s or took more than %s.", RequestPause, bodyTimeout)
+	return requestTimeout.Errorf("The request's body broke off, paused for %s or took more than %s.", pause, bodyTimeout)
 }
 
 // heldBody takes room for what it reads.

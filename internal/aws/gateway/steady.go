@@ -30,21 +30,29 @@ func Unhurried(body io.Reader) io.Reader {
 	return body
 }
 
-// Impatient gives every request's body the pace of an API call, unless its handler asks for another.
+// Impatient gives every request's body the pace of an API call, with this pause, unless its handler asks for another.
 // That also bounds the wait for a body that no handler reads, which HTTP/1 drains before it replies.
-func Impatient(next http.Handler) http.Handler {
+func Impatient(pause time.Duration, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.ContentLength != 0 {
 			if r.ProtoMajor == 1 {
-				_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(RequestPause))
+				_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(pause))
 			}
 			// The server looks at its own request's body to decide whether to drain it.
 			paced := *r
-			paced.Body = pacedBody(w, r, RequestPause, time.Now().Add(bodyTimeout))
+			paced.Body = pacedBody(w, r, pause, time.Now().Add(bodyTimeout))
 			r = &paced
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+// pauseOf is the pause that Impatient allows a request, and RequestPause for one that did not come through it.
+func pauseOf(r *http.Request) time.Duration {
+	if b, ok := r.Body.(*steadyBody); ok {
+		return b.pause
+	}
+	return RequestPause
 }
 
 // pacedBody fails a read after a pause, or at the end if that is not zero.

@@ -18,7 +18,7 @@ func TestAPauseOfTheServersOwnIsNotTheClients(t *testing.T) {
 	for name, http2 := range map[string]bool{"HTTP1": false, "HTTP2": true} {
 		for when, read := range map[string]int{"before": 0, "within": 1, "after": len(body)} {
 			t.Run(name+" "+when, func(t *testing.T) {
-				server := httptest.NewUnstartedServer(gateway.Impatient(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				server := httptest.NewUnstartedServer(gateway.Impatient(gateway.RequestPause, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 					first, _ := io.CopyN(io.Discard, r.Body, int64(read))
 					time.Sleep(pause)
 					if rest, err := io.Copy(io.Discard, r.Body); err != nil || int(first+rest) != len(body) || r.Context().Err() != nil {
