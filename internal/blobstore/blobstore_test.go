@@ -8,21 +8,16 @@ import (
 	"testing"
 
 	"github.com/opencontainers/go-digest"
+
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func files(dir string) []string { return must(filepath.Glob(filepath.Join(dir, "*", "*"))) }
+func files(dir string) []string { return check.Must(filepath.Glob(filepath.Join(dir, "*", "*"))) }
 
 func TestAWrongDigestStoresNothing(t *testing.T) {
 	dir := t.TempDir()
-	w := must(must(Open(dir)).Create())
-	must(w.Write([]byte("one")))
+	w := check.Must(check.Must(Open(dir)).Create())
+	check.Must(w.Write([]byte("one")))
 	if err := w.Commit(digest.FromString("two")); !errors.Is(err, ErrWrongDigest) {
 		t.Errorf("got %v", err)
 	}
@@ -34,18 +29,18 @@ func TestAWrongDigestStoresNothing(t *testing.T) {
 
 func TestOpenKeepsBlobsAndRemovesUnfinishedOnes(t *testing.T) {
 	dir := t.TempDir()
-	s := must(Open(dir))
-	d := must(s.Put([]byte("whole")))
-	must(must(s.Create()).Write([]byte("half")))
-	if got := must(must(Open(dir)).Read(d)); string(got) != "whole" || len(files(dir)) != 1 {
+	s := check.Must(Open(dir))
+	d := check.Must(s.Put([]byte("whole")))
+	check.Must(check.Must(s.Create()).Write([]byte("half")))
+	if got := check.Must(check.Must(Open(dir)).Read(d)); string(got) != "whole" || len(files(dir)) != 1 {
 		t.Errorf("read %q, with the files %v", got, files(dir))
 	}
 }
 
 func TestSweep(t *testing.T) {
-	s := must(Open(t.TempDir()))
-	kept, dropped := must(s.Put([]byte("kept"))), must(s.Put([]byte("dropped")))
-	freed := must(s.Sweep(map[digest.Digest]bool{kept: true}))
+	s := check.Must(Open(t.TempDir()))
+	kept, dropped := check.Must(s.Put([]byte("kept"))), check.Must(s.Put([]byte("dropped")))
+	freed := check.Must(s.Sweep(map[digest.Digest]bool{kept: true}))
 	_, hasKept := s.Size(kept)
 	if _, hasDropped := s.Size(dropped); !hasKept || hasDropped || freed != 7 {
 		t.Errorf("kept %v, dropped %v, freed %d", hasKept, !hasDropped, freed)
@@ -54,7 +49,7 @@ func TestSweep(t *testing.T) {
 
 func TestADigestIsNeverAPath(t *testing.T) {
 	dir := t.TempDir()
-	s := must(Open(dir))
+	s := check.Must(Open(dir))
 	if err := os.WriteFile(filepath.Join(dir, "other"), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -82,24 +83,22 @@ func connect(t *testing.T, handler http.Handler, presented string) (*Client, *ht
 	return client, server
 }
 
-func errorOf[T any](_ T, err error) error { return err }
-
 func TestArgumentsArriveAsTheyWereGiven(t *testing.T) {
 	backend, ctx := &recorder{}, t.Context()
 	client, _ := connect(t, Handler(token, backend), token)
 	const odd = "../a/b?c=d&e#f%"
 	err := errors.Join(
-		errorOf(client.Machines(ctx)),
-		errorOf(client.MachineLogs(ctx, odd, "etcd")),
+		check.ErrorOf(client.Machines(ctx)),
+		check.ErrorOf(client.MachineLogs(ctx, odd, "etcd")),
 		client.ActOnMachine(ctx, odd, Pause),
-		errorOf(client.AdvanceClock(ctx, 90*time.Minute)),
-		errorOf(client.LoadImages(ctx, strings.NewReader("tar"))),
-		errorOf(client.Images(ctx)),
-		errorOf(client.PruneImages(ctx, time.Hour)),
-		errorOf(client.Quotas(ctx)),
+		check.ErrorOf(client.AdvanceClock(ctx, 90*time.Minute)),
+		check.ErrorOf(client.LoadImages(ctx, strings.NewReader("tar"))),
+		check.ErrorOf(client.Images(ctx)),
+		check.ErrorOf(client.PruneImages(ctx, time.Hour)),
+		check.ErrorOf(client.Quotas(ctx)),
 		client.SetQuota(ctx, odd, 7),
-		errorOf(client.CreateAccount(ctx, odd)),
-		errorOf(client.Why(ctx, "")),
+		check.ErrorOf(client.CreateAccount(ctx, odd)),
+		check.ErrorOf(client.Why(ctx, "")),
 	)
 	want := []string{
 		"Machines", "MachineLogs " + odd + " etcd", "ActOnMachine " + odd + " pause", "AdvanceClock 1h30m0s",

@@ -24,6 +24,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/aws/wire"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 // request is a call that has yet to be signed.
@@ -41,12 +42,12 @@ func serialize(t *testing.T, g target, protocol wire.Protocol, in document) requ
 		wire.AWSJSON10: awsjson.New10(schema), wire.AWSJSON11: awsjson.New11(schema), wire.RPCv2CBOR: rpcv2.NewCBOR(schema),
 	}[protocol]
 	r := smithyhttp.NewStackRequest().(*smithyhttp.Request)
-	must(t, client.SerializeRequest(middleware.WithOperationName(t.Context(), g.Name()), smithy.NewOperationSchema(g.Schema, g.Input, g.Output), shape{t, g.Input, in}, r))
+	check.OK(t, client.SerializeRequest(middleware.WithOperationName(t.Context(), g.Name()), smithy.NewOperationSchema(g.Schema, g.Input, g.Output), shape{t, g.Input, in}, r))
 	var body []byte
 	if stream := r.GetStream(); stream != nil {
 		var err error
 		body, err = io.ReadAll(stream)
-		must(t, err)
+		check.OK(t, err)
 	}
 	return request{g.service.Name, r.Method, r.URL.RequestURI(), r.Header, body}
 }
@@ -61,7 +62,7 @@ func (w *world) send(t testing.TB, in request, key, secret string) (status int, 
 	r.Header.Set("X-Amz-Content-Sha256", hash)
 	if key != "" {
 		credentials := aws.Credentials{AccessKeyID: key, SecretAccessKey: secret}
-		must(t, v4.NewSigner().SignHTTP(t.Context(), credentials, r, hash, in.service, testenv.Region, time.Now()))
+		check.OK(t, v4.NewSigner().SignHTTP(t.Context(), credentials, r, hash, in.service, testenv.Region, time.Now()))
 	}
 	if len(in.body) > 0 {
 		r.Header.Set("Content-Length", fmt.Sprint(len(in.body)))
@@ -126,11 +127,11 @@ func (v shape) serializeText(s smithy.ShapeSerializer, text string) {
 	switch v.schema.Type() {
 	case smithy.ShapeTypeBlob:
 		blob, err := base64.StdEncoding.DecodeString(text)
-		must(v.t, err)
+		check.OK(v.t, err)
 		s.WriteBlob(v.schema, blob)
 	case smithy.ShapeTypeTimestamp:
 		at, err := time.Parse(time.RFC3339, text)
-		must(v.t, err)
+		check.OK(v.t, err)
 		s.WriteTime(v.schema, at)
 	default:
 		s.WriteString(v.schema, text)

@@ -15,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 const planFile = "testdata/operations.yaml"
@@ -57,18 +58,11 @@ type treatment struct {
 
 func readPlan(t testing.TB) (plan walkPlan) {
 	text, err := os.ReadFile(planFile)
-	must(t, err)
+	check.OK(t, err)
 	decoder := yaml.NewDecoder(strings.NewReader(string(text)))
 	decoder.KnownFields(true)
-	must(t, decoder.Decode(&plan))
+	check.OK(t, decoder.Decode(&plan))
 	return plan
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // target is a registered operation, with what the plan says of it.

@@ -27,6 +27,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 // world is a server with two accounts, each of which has one resource of every kind. No machine runs.
@@ -133,7 +134,7 @@ func (w *world) setUp(t testing.TB, v values, step setupStep) {
 	}
 	for name, path := range step.Keep {
 		var value any
-		must(t, json.Unmarshal([]byte(got.reply), &value))
+		check.OK(t, json.Unmarshal([]byte(got.reply), &value))
 		for member := range strings.SplitSeq(path, ".") {
 			items, _ := value.([]any)
 			members, _ := value.(document)
@@ -152,21 +153,21 @@ func (w *world) setUp(t testing.TB, v values, step setupStep) {
 // serviceAccountToken gives the account's cluster a signing key, as its reconciler would, and signs a pod's token for STS.
 func (w *world) serviceAccountToken(t testing.TB, v values) string {
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
-	must(t, err)
+	check.OK(t, err)
 	public, err := x509.MarshalPKIXPublicKey(&key.PublicKey)
-	must(t, err)
+	check.OK(t, err)
 	storetest.Write(t, w.db, func(tx *store.Tx) (err error) {
 		v["$issuer"], err = store.Value[string](tx, "SELECT issuer FROM eks_clusters WHERE name = $1", v["$cluster"])
 		return errors.Join(err, tx.Exec(`INSERT INTO eks_signing_keys (cluster_id, serial, private_key, public_key, created_at, replaced_at)
 			SELECT id, 9, X'00', $2, 0, 0 FROM eks_clusters WHERE name = $1`, v["$cluster"], public))
 	})
 	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: key}, nil)
-	must(t, err)
+	check.OK(t, err)
 	token, err := jwt.Signed(signer).Claims(jwt.Claims{
 		Issuer: v["$issuer"], Subject: "system:serviceaccount:default:default", Audience: jwt.Audience{"sts.amazonaws.com"},
 		IssuedAt: jwt.NewNumericDate(started), Expiry: jwt.NewNumericDate(started.Add(time.Hour)),
 	}).Serialize()
-	must(t, err)
+	check.OK(t, err)
 	return token
 }
 

@@ -13,6 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"pgregory.net/rapid"
+
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 var (
@@ -31,31 +33,24 @@ type call struct {
 func (c call) signed(t testing.TB) *http.Request {
 	t.Helper()
 	r, err := http.NewRequest(http.MethodPost, "http://slipway.test:4566"+c.target, strings.NewReader(c.body))
-	must(t, err)
+	check.OK(t, err)
 	if c.header != nil {
 		r.Header = c.header.Clone()
 	}
 	if c.presigned {
 		var signedURL string
 		signedURL, r.Header, err = v4.NewSigner().PresignHTTP(t.Context(), creds, r, hashHex([]byte(c.body)), "eks", "eu-west-1", signedAt)
-		must(t, err)
+		check.OK(t, err)
 		r.URL, err = url.Parse(signedURL)
 	} else {
 		err = v4.NewSigner().SignHTTP(t.Context(), creds, r, hashHex([]byte(c.body)), "eks", "eu-west-1", signedAt)
 	}
-	must(t, err)
+	check.OK(t, err)
 	var sent bytes.Buffer
-	must(t, r.Write(&sent))
+	check.OK(t, r.Write(&sent))
 	r, err = http.ReadRequest(bufio.NewReader(&sent))
-	must(t, err)
+	check.OK(t, err)
 	return r
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func verify(r *http.Request, body string) error {
@@ -140,7 +135,7 @@ func TestAnyCallVerifiesUntilItIsChanged(t *testing.T) {
 func TestWrongSecret(t *testing.T) {
 	r := call{}.signed(t)
 	s, err := Parse(r)
-	must(t, err)
+	check.OK(t, err)
 	wantRefusal(t, s.Verify(r, nil, "other"), Mismatch, "Check your AWS Secret Access Key")
 }
 
@@ -148,9 +143,9 @@ func TestWrongSecret(t *testing.T) {
 func TestAcceptsTheSpecifiedCanonicalForm(t *testing.T) {
 	r := call{target: "/a//b/./c/?a0=&a%3A="}.signed(t)
 	s, err := Parse(r)
-	must(t, err)
+	check.OK(t, err)
 	s.digest = s.sign(s.canonicalRequest(r, "/a/b/c/", "a%3A=&a0=", hashHex(nil)), creds.SecretAccessKey)
-	must(t, s.Verify(r, nil, creds.SecretAccessKey))
+	check.OK(t, s.Verify(r, nil, creds.SecretAccessKey))
 }
 
 func TestRefusals(t *testing.T) {
@@ -220,10 +215,10 @@ func TestCheckFresh(t *testing.T) {
 		{call{presigned: true}, 15 * time.Minute, "Request has expired"},
 	} {
 		s, err := Parse(c.call.signed(t))
-		must(t, err)
-		must(t, s.CheckFresh(signedAt.Add(c.life)))
+		check.OK(t, err)
+		check.OK(t, s.CheckFresh(signedAt.Add(c.life)))
 		wantRefusal(t, s.CheckFresh(signedAt.Add(c.life+time.Second)), Expired, c.message)
-		must(t, s.CheckFresh(signedAt.Add(-15*time.Minute)))
+		check.OK(t, s.CheckFresh(signedAt.Add(-15*time.Minute)))
 		wantRefusal(t, s.CheckFresh(signedAt.Add(-15*time.Minute-time.Second)), Expired, "not yet current")
 	}
 }

@@ -14,26 +14,20 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cli/privilege"
 	"github.com/slipway-k8s/slipway/internal/operator"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 const userID = 54321
 
 var profile = Profile{Profile: operator.Profile{CACertificate: "OUR CA\n", SecretAccessKey: "secret"}}
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // newDir is the folder of an ordinary user for whom this process, which must be root, acts.
 func newDir(t *testing.T) Dir {
 	t.Helper()
 	home := t.TempDir()
-	check(t, errors.Join(os.Chmod(filepath.Dir(home), 0o755), os.Chown(home, userID, userID)))
+	check.OK(t, errors.Join(os.Chmod(filepath.Dir(home), 0o755), os.Chown(home, userID, userID)))
 	dir, err := For(privilege.User{UID: userID, GID: userID, Env: []string{"HOME=" + home}}, "/var/lib/slipway")
-	check(t, err)
+	check.OK(t, err)
 	return dir
 }
 
@@ -42,12 +36,12 @@ func TestFilesBelongToTheUserAlone(t *testing.T) {
 	if _, err := dir.Load(); !errors.Is(err, ErrNoProfile) {
 		t.Errorf("an empty folder gives %v", err)
 	}
-	check(t, errors.Join(dir.Save(profile), dir.UseContext(Context{Name: "demo", Command: []string{"slipway"}})))
+	check.OK(t, errors.Join(dir.Save(profile), dir.UseContext(Context{Name: "demo", Command: []string{"slipway"}})))
 	if got, err := dir.Load(); err != nil || got != profile {
 		t.Errorf("loaded %+v (%v)", got, err)
 	}
-	check(t, filepath.Walk(filepath.Join(dir.User.Home(), ".config"), func(path string, info fs.FileInfo, err error) error {
-		check(t, err)
+	check.OK(t, filepath.Walk(filepath.Join(dir.User.Home(), ".config"), func(path string, info fs.FileInfo, err error) error {
+		check.OK(t, err)
 		if owner := info.Sys().(*syscall.Stat_t).Uid; owner != userID || info.Mode()&0o077 != 0 {
 			t.Errorf("%s belongs to %d and has mode %s", path, owner, info.Mode())
 		}
@@ -57,7 +51,7 @@ func TestFilesBelongToTheUserAlone(t *testing.T) {
 
 func TestLinksLeadRootNowhereThatTheUserCannotGo(t *testing.T) {
 	dir, rootsOwn := newDir(t), t.TempDir()
-	check(t, errors.Join(os.Chmod(rootsOwn, 0o770), os.Symlink(rootsOwn, filepath.Join(dir.User.Home(), ".config"))))
+	check.OK(t, errors.Join(os.Chmod(rootsOwn, 0o770), os.Symlink(rootsOwn, filepath.Join(dir.User.Home(), ".config"))))
 	if err := dir.Save(profile); !errors.Is(err, fs.ErrPermission) {
 		t.Errorf("saving through the link gave %v", err)
 	}
@@ -69,12 +63,12 @@ func TestLinksLeadRootNowhereThatTheUserCannotGo(t *testing.T) {
 func TestBundleIsTheUsersRootsAndOurs(t *testing.T) {
 	dir := newDir(t)
 	corporate := filepath.Join(dir.User.Home(), "roots.pem")
-	check(t, os.WriteFile(corporate, []byte("THEIR CA"), 0o644))
+	check.OK(t, os.WriteFile(corporate, []byte("THEIR CA"), 0o644))
 	bundle := func(certFile string) string {
 		dir.User = dir.User.With("SSL_CERT_FILE", certFile)
-		check(t, dir.Save(profile))
+		check.OK(t, dir.Save(profile))
 		data, err := os.ReadFile(dir.CABundle())
-		check(t, err)
+		check.OK(t, err)
 		return string(data)
 	}
 	if got := bundle(corporate); got != "THEIR CA\nOUR CA\n" {
@@ -87,15 +81,15 @@ func TestBundleIsTheUsersRootsAndOurs(t *testing.T) {
 
 func TestUseContextKeepsTheOthers(t *testing.T) {
 	dir := newDir(t)
-	check(t, dir.Save(profile))
+	check.OK(t, dir.Save(profile))
 	for _, c := range []Context{{Name: "a", Endpoint: "old"}, {Name: "b"}, {Name: "a", Endpoint: "new"}} {
 		c.Command = []string{"/odd: path/#slipway", "token"}
-		check(t, dir.UseContext(c))
+		check.OK(t, dir.UseContext(c))
 	}
 	path, _ := dir.Kubeconfig()
 	data, err := os.ReadFile(path)
 	var config kubeconfig.Config
-	check(t, errors.Join(err, yaml.Unmarshal(data, &config)))
+	check.OK(t, errors.Join(err, yaml.Unmarshal(data, &config)))
 	if config.CurrentContext != "a" || len(config.Contexts) != 2 || len(config.Clusters) != 2 ||
 		config.Clusters[1].Cluster.Server != "new" || config.AuthInfos[1].AuthInfo.Exec.Command != "/odd: path/#slipway" {
 		t.Errorf("the kubeconfig is:\n%s", data)
@@ -106,7 +100,7 @@ func TestEachDataDirectoryHasItsOwnFolder(t *testing.T) {
 	user := privilege.User{Env: []string{"HOME=/home/ada"}}
 	first, firstErr := For(user, "/a/my data")
 	second, secondErr := For(user, "/b/my data")
-	check(t, errors.Join(firstErr, secondErr))
+	check.OK(t, errors.Join(firstErr, secondErr))
 	if first.Path == second.Path || !strings.HasPrefix(first.Path, "/home/ada/.config/slipway/my_data-") {
 		t.Errorf("the folders are %s and %s", first.Path, second.Path)
 	}

@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func inRoot(root, program string, args ...string) *exec.Cmd {
@@ -18,7 +20,7 @@ func inRoot(root, program string, args ...string) *exec.Cmd {
 func TestBaseRunsItsProgramsWithoutTheHost(t *testing.T) {
 	f := newFixture(t)
 	base, err := f.Base(t.Context())
-	must(t, err)
+	check.OK(t, err)
 	for program, c := range map[string]struct{ arg, want string }{
 		"/bin/mount":      {"--version", "mount from"},
 		"/usr/bin/umount": {"--version", "umount from"},
@@ -40,11 +42,11 @@ func TestBaseRunsItsProgramsWithoutTheHost(t *testing.T) {
 func (f *fixture) baseWith(suffix string) string {
 	f.t.Helper()
 	content, err := os.ReadFile("/bin/sleep")
-	must(f.t, err)
+	check.OK(f.t, err)
 	program := filepath.Join(f.t.TempDir(), "sleep")
-	must(f.t, os.WriteFile(program, append(content, suffix...), 0o755))
+	check.OK(f.t, os.WriteFile(program, append(content, suffix...), 0o755))
 	dir, err := f.baseOf(f.t.Context(), map[string]string{SlipwayPath: program, "/usr/bin/sleep": "/bin/sleep"})
-	must(f.t, err)
+	check.OK(f.t, err)
 	return dir
 }
 
@@ -60,14 +62,14 @@ func TestANewBasePrunesOnlyOldUnusedOnes(t *testing.T) {
 	unused, recent, askedAgain := f.baseWith("unused"), f.baseWith("recent"), f.baseWith("asked again")
 	rooted, running := f.baseWith("rooted"), f.baseWith("running")
 	derived, err := f.Derive(t.Context(), unused, "layer", func(string) error { return nil })
-	must(t, err)
+	check.OK(t, err)
 	unseen := &exec.Cmd{Path: filepath.Join(running, SlipwayPath), Args: []string{"sleep", "600"}}
 	for _, cmd := range []*exec.Cmd{inRoot(rooted, "/usr/bin/sleep", "600"), unseen} {
-		must(t, cmd.Start())
+		check.OK(t, cmd.Start())
 		t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
 	}
 	for _, dir := range []string{unused, askedAgain, rooted, running} {
-		must(t, os.Chtimes(dir, time.Time{}, time.Now().Add(-2*baseGrace)))
+		check.OK(t, os.Chtimes(dir, time.Time{}, time.Now().Add(-2*baseGrace)))
 	}
 	f.baseWith("asked again")
 	f.baseWith("new")
@@ -85,5 +87,5 @@ func TestANewBasePrunesOnlyOldUnusedOnes(t *testing.T) {
 
 func TestMissingHostToolNamesItsPackage(t *testing.T) {
 	_, err := HostTool{Name: "no-such-tool", Package: "the tools package"}.Find()
-	wantError(t, err, "no-such-tool", "install the tools package")
+	check.ErrorSays(t, err, "no-such-tool", "install the tools package")
 }

@@ -10,6 +10,7 @@ import (
 	"testing/fstest"
 
 	"github.com/slipway-k8s/slipway/internal/pinned"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 // buildFixture builds CoreDNS, with the real go, from a recipe that has only this main package.
@@ -29,7 +30,7 @@ var toyCoreDNS = pinned.Component{Name: pinned.CoreDNS, Version: "1.2.3"}
 func TestBuildInstallsAProgramThatRuns(t *testing.T) {
 	f := buildFixture(t, `package main; func main() { print("built") }`)
 	_, err := f.Ensure(t.Context(), toyCoreDNS)
-	must(t, err)
+	check.OK(t, err)
 	if out, err := exec.Command(f.Program(toyCoreDNS, "coredns")).CombinedOutput(); err != nil || string(out) != "built" {
 		t.Errorf("the program printed %q and ended with %v", out, err)
 	}
@@ -41,36 +42,36 @@ func TestBuildInstallsAProgramThatRuns(t *testing.T) {
 func TestFailedBuildQuotesTheCompiler(t *testing.T) {
 	f := buildFixture(t, `package main; func main() { missing() }`)
 	_, err := f.Ensure(t.Context(), toyCoreDNS)
-	wantError(t, err, "undefined: missing")
+	check.ErrorSays(t, err, "undefined: missing")
 	f.wantNothingInstalled()
 }
 
 func TestRuncBuildNamesWhatItLacks(t *testing.T) {
 	f := newFixture(t, Build)
-	must(t, os.WriteFile(filepath.Join(f.tools, "go"), nil, 0o755))
+	check.OK(t, os.WriteFile(filepath.Join(f.tools, "go"), nil, 0o755))
 	_, err := f.Ensure(t.Context(), pinned.RuncRelease)
-	wantError(t, err, "libseccomp-dev")
+	check.ErrorSays(t, err, "libseccomp-dev")
 }
 
 func TestEveryComponentHasARecipeForItsVersion(t *testing.T) {
 	used := map[string]bool{}
 	for _, c := range append(All(), Extras()...) {
 		o, err := lookup(c)
-		must(t, err)
+		check.OK(t, err)
 		if len(o.recipe.packages) != len(o.programs) {
 			t.Errorf("%s builds %v for %v", c, o.recipe.packages, o.programs)
 		}
 		for name, embedded := range o.recipe.files() {
 			used[embedded] = true
 			content, err := recipes.ReadFile("recipes/" + embedded)
-			must(t, err)
+			check.OK(t, err)
 			if name != "main.go" && !strings.Contains(string(content), " v"+c.Version) {
 				t.Errorf("%s does not pin %s", embedded, c)
 			}
 		}
 	}
 	embedded, err := recipes.ReadDir("recipes")
-	must(t, err)
+	check.OK(t, err)
 	for _, file := range embedded {
 		if !used[file.Name()] {
 			t.Errorf("no component uses %s", file.Name())
@@ -99,7 +100,7 @@ func TestUpNeedsLessThanAnOfflineRun(t *testing.T) {
 func TestCondaIsAskedOnlyForTheKubernetesThatItHas(t *testing.T) {
 	for _, k := range pinned.Minors() {
 		o, err := lookup(k.Server())
-		must(t, err)
+		check.OK(t, err)
 		// A plain `components install` must not start a build of Kubernetes.
 		if asked, plain := o.conda != nil, slices.Contains(pinned.UpToDefault(), k); asked != plain {
 			t.Errorf("%s: conda is asked: %t, and it is installed without being named: %t", k.Minor, asked, plain)

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/slipway-k8s/slipway/internal/pinned"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 var bundled = []pinned.Component{kubectl, pinned.RuncRelease}
@@ -27,10 +28,10 @@ func soundBundle(t *testing.T) []byte {
 		f.Program(pinned.RuncRelease, "runc"):                                 "the runc",
 		f.path(componentEntry(pinned.RuncRelease), libDir, "libseccomp.so.2"): "its library",
 	} {
-		must(t, writeFile(path, 0o755, strings.NewReader(content)))
+		check.OK(t, writeFile(path, 0o755, strings.NewReader(content)))
 	}
 	var bundle bytes.Buffer
-	must(t, f.WriteBundle(t.Context(), &bundle, bundled))
+	check.OK(t, f.WriteBundle(t.Context(), &bundle, bundled))
 	return bundle.Bytes()
 }
 
@@ -41,17 +42,17 @@ func (f *fixture) installBundle(ctx context.Context, bundle []byte, wanted ...pi
 
 func TestBundleFillsAnotherCache(t *testing.T) {
 	f, bundle := newFixture(t), soundBundle(t)
-	wantError(t, f.installBundle(t.Context(), bundle, kubectl, pinned.EtcdRelease), "does not hold etcd@")
+	check.ErrorSays(t, f.installBundle(t.Context(), bundle, kubectl, pinned.EtcdRelease), "does not hold etcd@")
 	interrupted, cancel := context.WithCancel(t.Context())
 	cancel()
-	wantError(t, f.installBundle(interrupted, bundle), "canceled")
+	check.ErrorSays(t, f.installBundle(interrupted, bundle), "canceled")
 	f.wantNothingInstalled()
 
-	must(t, f.installBundle(t.Context(), bundle, kubectl))
+	check.OK(t, f.installBundle(t.Context(), bundle, kubectl))
 	if !f.Has(kubectl) || f.Has(pinned.RuncRelease) {
 		t.Error("want kubectl alone")
 	}
-	must(t, f.installBundle(t.Context(), bundle))
+	check.OK(t, f.installBundle(t.Context(), bundle))
 	got := []string{read(t, f.Program(kubectl, "kubectl")), read(t, f.path(componentEntry(pinned.RuncRelease), libDir, "libseccomp.so.2"))}
 	if !slices.Equal(got, []string{"the kubectl", "its library"}) {
 		t.Errorf("the cache holds %q", got)
@@ -68,10 +69,10 @@ func TestEveryDamageToABundleIsFoundByItsChecksum(t *testing.T) {
 	for i := range sound {
 		flipped := slices.Clone(sound)
 		flipped[i] ^= 1
-		wantError(t, f.installBundle(t.Context(), flipped), "checksum")
-		wantError(t, f.installBundle(t.Context(), sound[:i]), "checksum")
+		check.ErrorSays(t, f.installBundle(t.Context(), flipped), "checksum")
+		check.ErrorSays(t, f.installBundle(t.Context(), sound[:i]), "checksum")
 	}
-	wantError(t, f.installBundle(t.Context(), append(sound, '\n')), "checksum")
+	check.ErrorSays(t, f.installBundle(t.Context(), append(sound, '\n')), "checksum")
 	f.wantNothingInstalled()
 }
 
@@ -99,14 +100,14 @@ func TestBundleWithASoundChecksumAndBadContentInstallsNothing(t *testing.T) {
 		{manifest{runtime.GOARCH, []pinned.Component{{Name: "runc", Version: "1.2.3/../.."}}}, tar.Header{Name: runc}, "no version"},
 	} {
 		var bundle bytes.Buffer
-		must(t, seal(&bundle, func(archive *tar.Writer) error {
+		check.OK(t, seal(&bundle, func(archive *tar.Writer) error {
 			text, err := json.Marshal(test.list)
-			must(t, err)
-			must(t, pack(archive, manifestName, 0o644, int64(len(text)), bytes.NewReader(text)))
-			must(t, pack(archive, kubectlDir+pinned.BinDir+"/kubectl", 0o755, 1, strings.NewReader("k")))
+			check.OK(t, err)
+			check.OK(t, pack(archive, manifestName, 0o644, int64(len(text)), bytes.NewReader(text)))
+			check.OK(t, pack(archive, kubectlDir+pinned.BinDir+"/kubectl", 0o755, 1, strings.NewReader("k")))
 			return archive.WriteHeader(&test.extra)
 		}))
-		wantError(t, f.installBundle(t.Context(), bundle.Bytes()), test.want)
+		check.ErrorSays(t, f.installBundle(t.Context(), bundle.Bytes()), test.want)
 		f.wantNothingInstalled()
 		if _, err := os.Lstat(outside); err == nil {
 			t.Fatalf("%q wrote outside the cache", test.extra.Name)

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/slipway-k8s/slipway/internal/pinned"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestCondaRunsAsTheInvokerAndRootOwnsTheResult(t *testing.T) {
@@ -20,7 +21,7 @@ func TestCondaRunsAsTheInvokerAndRootOwnsTheResult(t *testing.T) {
 	defer syscall.Umask(syscall.Umask(0o077))
 
 	dir, err := f.Ensure(t.Context(), kubectl)
-	must(t, err)
+	check.OK(t, err)
 	want := "65534 65534 yes create --yes --quiet --no-deps --override-channels --channel conda-forge --prefix " +
 		f.path(stagingDir, flatName(componentEntry(kubectl)), "scratch/env") + " kubernetes-client==" + kubectl.Version
 	if got := read(t, f.Program(kubectl, "kubectl")); got != want {
@@ -40,7 +41,7 @@ func TestCondaRuncBringsItsLibrary(t *testing.T) {
 	f := newFixture(t, Conda)
 	f.conda(`touch bin/runc; echo library > lib/libseccomp.so.2.6.0; ln -s libseccomp.so.2.6.0 lib/libseccomp.so.2`)
 	dir, err := f.Ensure(t.Context(), pinned.RuncRelease)
-	must(t, err)
+	check.OK(t, err)
 	if got := read(t, filepath.Join(dir, "usr/lib/libseccomp.so.2")); got != "library" {
 		t.Errorf("libseccomp holds %q", got)
 	}
@@ -56,7 +57,7 @@ func TestOnlyRegularFilesAreTakenFromTheInvoker(t *testing.T) {
 			f := newFixture(t, Conda)
 			f.conda(script)
 			_, err := f.Ensure(t.Context(), kubectl)
-			wantError(t, err, "kubectl is not a regular file")
+			check.ErrorSays(t, err, "kubectl is not a regular file")
 			f.wantNothingInstalled()
 		})
 	}
@@ -102,16 +103,16 @@ func TestDeadStagingIsSweptAndLiveStagingIsNot(t *testing.T) {
 	f.conda(`touch bin/kubectl`)
 	own := f.path(stagingDir, flatName(componentEntry(kubectl)), "out", "stale")
 	for _, dir := range []string{f.path(stagingDir, "dead", "out"), f.path(stagingDir, "live", "out"), own} {
-		must(t, mkdirAll(dir))
+		check.OK(t, mkdirAll(dir))
 	}
 	unlock, err := f.tryLock("live")
-	must(t, err)
+	check.OK(t, err)
 	defer unlock()
 
 	dir, err := f.Ensure(t.Context(), kubectl)
-	must(t, err)
+	check.OK(t, err)
 	left, err := os.ReadDir(f.path(stagingDir))
-	must(t, err)
+	check.OK(t, err)
 	if len(left) != 1 || left[0].Name() != "live" || isDir(filepath.Join(dir, "stale")) {
 		t.Errorf("staging holds %v; stale files installed: %v", left, isDir(filepath.Join(dir, "stale")))
 	}
@@ -122,7 +123,7 @@ func TestEverySourceSaysWhyItFailed(t *testing.T) {
 	f.conda(`echo nothing provides it >&2; exit 1`)
 	f.publish(nil)
 	_, err := f.Ensure(t.Context(), kubectl)
-	wantError(t, err, kubectl.String(), "conda: micromamba create: exit status 1", "nothing provides it",
+	check.ErrorSays(t, err, kubectl.String(), "conda: micromamba create: exit status 1", "nothing provides it",
 		"release: https://dl.k8s.io", "404", "build: go is not on PATH")
 	f.wantNothingInstalled()
 }
@@ -131,30 +132,30 @@ func TestOfflineUsesOnlyTheCache(t *testing.T) {
 	f := newFixture(t, Conda)
 	f.conda(`touch bin/kubectl`)
 	offline, err := Open(Options{Dir: f.dir, Offline: true, Invoker: &f.invoker})
-	must(t, err)
+	check.OK(t, err)
 	_, err = offline.Ensure(t.Context(), kubectl)
-	wantError(t, err, kubectl.String(), "slipway components install")
+	check.ErrorSays(t, err, kubectl.String(), "slipway components install")
 	if isDir(f.dir) {
 		t.Error("a refused install made the cache's directory")
 	}
 	_, err = f.Ensure(t.Context(), kubectl)
-	must(t, err)
+	check.OK(t, err)
 	_, err = offline.Ensure(t.Context(), kubectl)
-	must(t, err)
+	check.OK(t, err)
 }
 
 func TestBadInputIsRefusedByName(t *testing.T) {
 	f := newFixture(t, Conda)
 	_, err := f.Ensure(t.Context(), pinned.Component{Name: "vim", Version: "9.0.0"})
-	wantError(t, err, `"vim" is not a component`)
+	check.ErrorSays(t, err, `"vim" is not a component`)
 	_, err = f.Ensure(t.Context(), pinned.Component{Name: pinned.Etcd, Version: "../1"})
-	wantError(t, err, "no version of the form")
+	check.ErrorSays(t, err, "no version of the form")
 	_, err = Open(Options{Dir: os.DevNull})
-	wantError(t, err, "not a directory")
+	check.ErrorSays(t, err, "not a directory")
 	_, err = ParseSources("conda,apt")
-	wantError(t, err, `"apt" is not a source`)
+	check.ErrorSays(t, err, `"apt" is not a source`)
 	_, err = ParseSources("")
-	wantError(t, err, `"" is not a source`)
+	check.ErrorSays(t, err, `"" is not a source`)
 }
 
 func TestParseSourcesKeepsTheOrder(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/pinned"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -32,9 +33,9 @@ type fixture struct {
 func newFixture(t *testing.T, sources ...Source) *fixture {
 	t.Helper()
 	root := t.TempDir()
-	must(t, os.Chmod(filepath.Dir(root), 0o755))
+	check.OK(t, os.Chmod(filepath.Dir(root), 0o755))
 	f := &fixture{t: t, tools: filepath.Join(root, "tools")}
-	must(t, mkdirAll(f.tools))
+	check.OK(t, mkdirAll(f.tools))
 	var err error
 	f.Cache, err = Open(Options{
 		Dir: filepath.Join(root, "cache"), Sources: sources,
@@ -45,14 +46,14 @@ func newFixture(t *testing.T, sources ...Source) *fixture {
 			f.events = append(f.events, e)
 		},
 	})
-	must(t, err)
+	check.OK(t, err)
 	return f
 }
 
 // conda installs a client that runs script in the new environment's directory.
 func (f *fixture) conda(script string) {
 	f.t.Helper()
-	must(f.t, os.WriteFile(filepath.Join(f.tools, "micromamba"), []byte(`#!/bin/sh -e
+	check.OK(f.t, os.WriteFile(filepath.Join(f.tools, "micromamba"), []byte(`#!/bin/sh -e
 PATH=/usr/bin:/bin arguments="$*"
 while [ "$1" != --prefix ]; do shift; done
 mkdir -p "$2/bin" "$2/lib"
@@ -79,32 +80,16 @@ func (f *fixture) wantNothingInstalled() {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("got the error %v; want one with %q", err, part)
-		}
-	}
-}
-
 func read(t *testing.T, path string) string {
 	t.Helper()
 	content, err := os.ReadFile(path)
-	must(t, err)
+	check.OK(t, err)
 	return strings.TrimSpace(string(content))
 }
 
 func walk(t *testing.T, root string, visit func(path string, info fs.FileInfo)) {
 	t.Helper()
-	must(t, filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
+	check.OK(t, filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
 		if err == nil {
 			visit(path, info)
 		}

@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/slipway-k8s/slipway/internal/pinned"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 // publish sends every download to a local server that has these files, by URL.
@@ -42,12 +43,12 @@ func tgz(t *testing.T, names ...string) string {
 	w := tar.NewWriter(zipped)
 	for _, name := range names {
 		content := name[strings.LastIndex(name, "/")+1:]
-		must(t, w.WriteHeader(&tar.Header{Name: name, Mode: 0o4755, Size: int64(len(content))}))
+		check.OK(t, w.WriteHeader(&tar.Header{Name: name, Mode: 0o4755, Size: int64(len(content))}))
 		_, err := w.Write([]byte(content))
-		must(t, err)
+		check.OK(t, err)
 	}
-	must(t, w.Close())
-	must(t, zipped.Close())
+	check.OK(t, w.Close())
+	check.OK(t, zipped.Close())
 	return buf.String()
 }
 
@@ -79,9 +80,9 @@ func TestReleasesInstallInTheirMakersFormats(t *testing.T) {
 		f, c := newFixture(t, Conda, Release), pinned.Component{Name: name, Version: "1.2.3"}
 		f.publish(files)
 		_, err := f.Ensure(t.Context(), c)
-		must(t, err)
+		check.OK(t, err)
 		o, err := lookup(c)
-		must(t, err)
+		check.OK(t, err)
 		for _, p := range o.programs {
 			if got := read(t, f.Program(c, p)); got != p {
 				t.Errorf("%s holds %q", p, got)
@@ -96,7 +97,7 @@ func TestReleasesInstallInTheirMakersFormats(t *testing.T) {
 
 func TestBadReleasesInstallNothing(t *testing.T) {
 	o, err := lookup(pinned.CoreDNSRelease)
-	must(t, err)
+	check.OK(t, err)
 	good, empty := tgz(t, "coredns"), tgz(t, "README")
 	for want, release := range map[string]struct{ file, checksums string }{
 		"but its makers publish": {good + "x", sum(good)},
@@ -108,7 +109,7 @@ func TestBadReleasesInstallNothing(t *testing.T) {
 		f := newFixture(t, Release)
 		f.publish(map[string]string{o.downloads[0].url: release.file, o.downloads[0].checksums: release.checksums})
 		_, err := f.Ensure(t.Context(), pinned.CoreDNSRelease)
-		wantError(t, err, want)
+		check.ErrorSays(t, err, want)
 		f.wantNothingInstalled()
 	}
 }

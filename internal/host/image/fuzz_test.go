@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 // FuzzArchive changes the tables of contents of both kinds of archive, and adds a file or a link.
@@ -17,9 +19,9 @@ import (
 func FuzzArchive(f *testing.F) {
 	img := newImage(runtime.GOARCH)
 	sound := dockerSave(map[string]v1.Image{"example.test/a:b": img})
-	manifest := got(img.RawManifest())
-	sound[blobName(got(img.Digest()))] = manifest
-	index := fmt.Sprintf(`{"manifests":[{"mediaType":%q,"digest":"%s","size":%d,"annotations":{"io.containerd.image.name":"a:b"}}]}`, got(img.MediaType()), got(img.Digest()), len(manifest))
+	manifest := check.Must(img.RawManifest())
+	sound[blobName(check.Must(img.Digest()))] = manifest
+	index := fmt.Sprintf(`{"manifests":[{"mediaType":%q,"digest":"%s","size":%d,"annotations":{"io.containerd.image.name":"a:b"}}]}`, check.Must(img.MediaType()), check.Must(img.Digest()), len(manifest))
 	f.Add(sound[dockerManifestFile], "../a", []byte("-> ../../b"))
 	f.Add([]byte("[]"), ociIndexFile, []byte(index))
 	f.Fuzz(func(t *testing.T, contents []byte, name string, data []byte) {
@@ -33,7 +35,7 @@ func FuzzArchive(f *testing.F) {
 		if records, err := newArchive(dir).read(bytes.NewReader(changed.tar())); (len(records) == 0) == (err == nil) {
 			t.Errorf("got %d images and %v", len(records), err)
 		}
-		for _, entry := range got(os.ReadDir(dir)) {
+		for _, entry := range check.Must(os.ReadDir(dir)) {
 			if _, err := v1.NewHash("sha256:" + entry.Name()); err != nil || !entry.Type().IsRegular() {
 				t.Errorf("wrote %v", entry)
 			}

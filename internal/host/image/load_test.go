@@ -17,6 +17,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/validate"
+
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 // wantServed pulls all of ref, checking every digest, and compares it with want.
@@ -26,14 +28,14 @@ func wantServed(t *testing.T, s *Store, ref string, want v1.Image) {
 	if err != nil {
 		t.Fatalf("pulling %s: %v", ref, err)
 	}
-	if got(img.ConfigName()) != got(want.ConfigName()) {
+	if check.Must(img.ConfigName()) != check.Must(want.ConfigName()) {
 		t.Errorf("%s is another image", ref)
 	}
 	if err := validate.Image(img, validate.Fast); err != nil {
 		t.Errorf("%s: %v", ref, err)
 	}
-	for i, layer := range got(img.Layers()) {
-		if digest, _, err := v1.SHA256(got(layer.Uncompressed())); err != nil || digest != got(want.ConfigFile()).RootFS.DiffIDs[i] {
+	for i, layer := range check.Must(img.Layers()) {
+		if digest, _, err := v1.SHA256(check.Must(layer.Uncompressed())); err != nil || digest != check.Must(want.ConfigFile()).RootFS.DiffIDs[i] {
 			t.Errorf("layer %d of %s has the digest %s: %v", i, ref, digest, err)
 		}
 	}
@@ -42,10 +44,10 @@ func wantServed(t *testing.T, s *Store, ref string, want v1.Image) {
 func TestDockerArchiveWithSeveralImagesAndTags(t *testing.T) {
 	opts, a, b := newOptions(t), newImage(runtime.GOARCH), newImage(runtime.GOARCH)
 	images := map[string]v1.Image{"app:v1": a, "team/app:latest": a, "localhost:5000/b:2": b}
-	loaded := load(t, got(Open(opts)), gzipped(dockerSave(images).tar()))
+	loaded := load(t, check.Must(Open(opts)), gzipped(dockerSave(images).tar()))
 
 	var names []string
-	restarted := got(Open(opts))
+	restarted := check.Must(Open(opts))
 	for _, l := range loaded {
 		names = append(names, l.Name)
 		want := a
@@ -62,51 +64,51 @@ func TestDockerArchiveWithSeveralImagesAndTags(t *testing.T) {
 }
 
 func TestClassicDockerArchiveWithPlainAndLinkedLayers(t *testing.T) {
-	s, img := got(Open(newOptions(t))), newImage(runtime.GOARCH)
-	layers, config := got(img.Layers()), got(img.ConfigName()).Hex+".json"
+	s, img := check.Must(Open(newOptions(t))), newImage(runtime.GOARCH)
+	layers, config := check.Must(img.Layers()), check.Must(img.ConfigName()).Hex+".json"
 	load(t, s, files{
 		"manifest.json": fmt.Appendf(nil, "\uFEFF[{\"Config\":%q,\"RepoTags\":[\"app\"],\"Layers\":[\"a/layer.tar\",\"c/layer.tar\"]}]\r\n", config),
-		config:          got(img.RawConfigFile()),
-		"a/layer.tar":   got(io.ReadAll(got(layers[0].Uncompressed()))),
-		"b/layer.tar":   got(io.ReadAll(got(layers[1].Uncompressed()))),
+		config:          check.Must(img.RawConfigFile()),
+		"a/layer.tar":   check.Must(io.ReadAll(check.Must(layers[0].Uncompressed()))),
+		"b/layer.tar":   check.Must(io.ReadAll(check.Must(layers[1].Uncompressed()))),
 		"c/layer.tar":   []byte("-> ../b/layer.tar"),
 	}.tar())
 	wantServed(t, s, "app:latest", img)
 }
 
 func TestIndexKeepsItsDigestAndNeedsOnlyThisPlatform(t *testing.T) {
-	s, ours, other := got(Open(newOptions(t))), newImage(runtime.GOARCH), newImage("s390x")
+	s, ours, other := check.Must(Open(newOptions(t))), newImage(runtime.GOARCH), newImage("s390x")
 	index := newIndex(other, ours)
 	archive := ociLayout(t, "example.com/app:v1", index)
-	delete(archive, blobName(got(other.Digest())))
+	delete(archive, blobName(check.Must(other.Digest())))
 
-	manifest := got(ours.Manifest())
-	size := got(index.Size()) + got(ours.Size()) + manifest.Config.Size + manifest.Layers[0].Size + manifest.Layers[1].Size
-	want := []Loaded{{Name: "example.com/app:v1", Digest: got(index.Digest()).String(), Size: size}}
+	manifest := check.Must(ours.Manifest())
+	size := check.Must(index.Size()) + check.Must(ours.Size()) + manifest.Config.Size + manifest.Layers[0].Size + manifest.Layers[1].Size
+	want := []Loaded{{Name: "example.com/app:v1", Digest: check.Must(index.Digest()).String(), Size: size}}
 	if diff := cmp.Diff(want, load(t, s, archive.tar())); diff != "" {
 		t.Error(diff)
 	}
-	for _, ref := range []string{":v1", "@" + want[0].Digest, "@" + got(ours.Digest()).String()} {
+	for _, ref := range []string{":v1", "@" + want[0].Digest, "@" + check.Must(ours.Digest()).String()} {
 		wantServed(t, s, "example.com/app"+ref, ours)
 	}
 }
 
 func TestReloadingATagReplacesItAndFreesItsBlobs(t *testing.T) {
 	opts, old, kept, fresh := newOptions(t), newImage(runtime.GOARCH), newImage(runtime.GOARCH), newImage(runtime.GOARCH)
-	s := got(Open(opts))
+	s := check.Must(Open(opts))
 	load(t, s, dockerSave(map[string]v1.Image{"app:v1": old, "app:v2": kept, "other:v1": kept}).tar())
 	load(t, s, dockerSave(map[string]v1.Image{"app:v1": fresh, "other:v1": fresh}).tar())
 
 	wantServed(t, s, "app:v1", fresh)
 	wantServed(t, s, "app:v2", kept)
-	if blobs := got(os.ReadDir(filepath.Join(opts.Dir, blobsDir))); len(blobs) != 8 {
+	if blobs := check.Must(os.ReadDir(filepath.Join(opts.Dir, blobsDir))); len(blobs) != 8 {
 		t.Errorf("%d blobs are stored; two images have 8", len(blobs))
 	}
 }
 
 func TestBadArchivesAreRefusedInOneSentenceAndStoreNothing(t *testing.T) {
 	img := newImage(runtime.GOARCH)
-	layer := got(got(img.Layers())[0].Digest())
+	layer := check.Must(check.Must(img.Layers())[0].Digest())
 	oci, docker := ociLayout(t, "app:v1", img), dockerSave(map[string]v1.Image{"app:v1": img})
 	with := func(f files, name string, content []byte) []byte {
 		f = maps.Clone(f)
@@ -149,12 +151,12 @@ func TestBadArchivesAreRefusedInOneSentenceAndStoreNothing(t *testing.T) {
 		{dockerSave(map[string]v1.Image{"good:v1": img, "bad:v1": newImage("s390x")}).tar(), "it is for linux/s390x"},
 	}
 	opts := newOptions(t)
-	s := got(Open(opts))
+	s := check.Must(Open(opts))
 	load(t, s, dockerSave(map[string]v1.Image{"app:v1": newImage(runtime.GOARCH)}).tar())
 	before := readTree(opts.Dir)
 	for _, c := range cases {
 		_, err := s.Load(t.Context(), bytes.NewReader(c.archive))
-		wantError(t, err, c.want)
+		check.ErrorSays(t, err, c.want)
 		if !errors.Is(err, ErrBadArchive) || strings.Contains(err.Error(), "\n") {
 			t.Errorf("%q is not one line that blames the archive", err)
 		}
@@ -167,7 +169,7 @@ func TestBadArchivesAreRefusedInOneSentenceAndStoreNothing(t *testing.T) {
 func TestCancelledLoadIsNotTheArchivesFault(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, err := got(Open(newOptions(t))).Load(ctx, bytes.NewReader(ociLayout(t, "app:v1", newImage(runtime.GOARCH)).tar()))
+	_, err := check.Must(Open(newOptions(t))).Load(ctx, bytes.NewReader(ociLayout(t, "app:v1", newImage(runtime.GOARCH)).tar()))
 	if !errors.Is(err, context.Canceled) || errors.Is(err, ErrBadArchive) {
 		t.Errorf("got %v", err)
 	}
@@ -175,11 +177,11 @@ func TestCancelledLoadIsNotTheArchivesFault(t *testing.T) {
 
 func TestOpenRemovesWhatACrashLeft(t *testing.T) {
 	opts := newOptions(t)
-	got(Open(opts))
+	check.Must(Open(opts))
 	for _, dir := range []string{incomingDir, blobsDir} {
-		check(os.WriteFile(filepath.Join(opts.Dir, dir, "leftover"), nil, 0o600))
+		orPanic(os.WriteFile(filepath.Join(opts.Dir, dir, "leftover"), nil, 0o600))
 	}
-	got(Open(opts))
+	check.Must(Open(opts))
 	if left := readTree(opts.Dir); len(left) > 0 {
 		t.Errorf("%v remain", left)
 	}

@@ -28,31 +28,19 @@ import (
 	"github.com/slipway-k8s/slipway/internal/host/component"
 	"github.com/slipway-k8s/slipway/internal/host/image/pullcache"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-// got unwraps the result of a call that only sets a test up.
-func got[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
+func orPanic(err error) {
 	if err != nil {
 		panic(err)
 	}
 }
 
-func wantError(t *testing.T, err error, part string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), part) {
-		t.Errorf("got the error %v; want one with %q", err, part)
-	}
-}
-
 func newOptions(t *testing.T) Options {
-	return Options{Dir: t.TempDir(), Cache: got(component.Open(component.Options{Dir: t.TempDir(), Offline: true})), Pulls: pullcache.Options{Offline: true}}
+	return Options{Dir: t.TempDir(), Cache: check.Must(component.Open(component.Options{Dir: t.TempDir(), Offline: true})), Pulls: pullcache.Options{Offline: true}}
 }
 
 var noECR = Remote{ECR: http.NotFoundHandler(), IsECR: func(string) bool { return false }}
@@ -71,21 +59,21 @@ func (m mirror) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func pullImage(s *Store, ref string) (v1.Image, error) {
-	return remote.Image(got(name.ParseReference(ref)), remote.WithTransport(mirror{s}),
+	return remote.Image(check.Must(name.ParseReference(ref)), remote.WithTransport(mirror{s}),
 		remote.WithPlatform(v1.Platform{OS: "linux", Architecture: runtime.GOARCH}))
 }
 
 func newImage(arch string) v1.Image {
-	img := got(random.Image(512, 2))
-	config := got(img.ConfigFile())
+	img := check.Must(random.Image(512, 2))
+	config := check.Must(img.ConfigFile())
 	config.OS, config.Architecture = "linux", arch
-	return got(mutate.ConfigFile(img, config))
+	return check.Must(mutate.ConfigFile(img, config))
 }
 
 func newIndex(images ...v1.Image) v1.ImageIndex {
 	var index v1.ImageIndex = empty.Index
 	for _, img := range images {
-		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: img, Descriptor: v1.Descriptor{Platform: got(img.ConfigFile()).Platform()}})
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: img, Descriptor: v1.Descriptor{Platform: check.Must(img.ConfigFile()).Platform()}})
 	}
 	return index
 }
@@ -98,20 +86,20 @@ func (f files) tar() []byte {
 	w := tar.NewWriter(&buf)
 	for _, name := range slices.Sorted(maps.Keys(f)) {
 		if target, ok := bytes.CutPrefix(f[name], []byte("-> ")); ok {
-			check(w.WriteHeader(&tar.Header{Name: name, Typeflag: tar.TypeSymlink, Linkname: string(target)}))
+			orPanic(w.WriteHeader(&tar.Header{Name: name, Typeflag: tar.TypeSymlink, Linkname: string(target)}))
 			continue
 		}
-		check(w.WriteHeader(&tar.Header{Name: name, Size: int64(len(f[name]))}))
-		got(w.Write(f[name]))
+		orPanic(w.WriteHeader(&tar.Header{Name: name, Size: int64(len(f[name]))}))
+		check.Must(w.Write(f[name]))
 	}
-	check(w.Close())
+	orPanic(w.Close())
 	return buf.Bytes()
 }
 
 func untar(r io.Reader) files {
 	f, entries := files{}, tar.NewReader(r)
 	for h, err := entries.Next(); err == nil; h, err = entries.Next() {
-		f[h.Name] = got(io.ReadAll(entries))
+		f[h.Name] = check.Must(io.ReadAll(entries))
 	}
 	return f
 }
@@ -119,24 +107,24 @@ func untar(r io.Reader) files {
 func gzipped(data []byte) []byte {
 	var buf bytes.Buffer
 	w := gzip.NewWriter(&buf)
-	got(w.Write(data))
-	check(w.Close())
+	check.Must(w.Write(data))
+	orPanic(w.Close())
 	return buf.Bytes()
 }
 
 func dockerSave(images map[string]v1.Image) files {
 	refs := map[name.Reference]v1.Image{}
 	for ref, img := range images {
-		refs[got(name.ParseReference(ref))] = img
+		refs[check.Must(name.ParseReference(ref))] = img
 	}
 	var buf bytes.Buffer
-	check(tarball.MultiRefWrite(refs, &buf))
+	orPanic(tarball.MultiRefWrite(refs, &buf))
 	return untar(&buf)
 }
 
 func ociLayout(t *testing.T, ref string, content mutate.Appendable) files {
 	dir := t.TempDir()
-	got(layout.Write(dir, mutate.AppendManifests(empty.Index, mutate.IndexAddendum{
+	check.Must(layout.Write(dir, mutate.AppendManifests(empty.Index, mutate.IndexAddendum{
 		Add: content, Descriptor: v1.Descriptor{Annotations: map[string]string{ociNameAnnotation: ref}},
 	})))
 	return readTree(dir)
@@ -144,9 +132,9 @@ func ociLayout(t *testing.T, ref string, content mutate.Appendable) files {
 
 func readTree(dir string) files {
 	f := files{}
-	check(filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	orPanic(filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			f["."+strings.TrimPrefix(path, dir)] = got(os.ReadFile(path))
+			f["."+strings.TrimPrefix(path, dir)] = check.Must(os.ReadFile(path))
 		}
 		return err
 	}))

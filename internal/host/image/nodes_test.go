@@ -17,6 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/slipway-k8s/slipway/internal/host/image/nodesync"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 // fakeCtr logs what changes an image, lists what it pulled, and cannot pull "broken".
@@ -58,7 +59,7 @@ type node struct{ nodesync.Node }
 func (c *cluster) start(id string) node {
 	dir := c.t.TempDir()
 	write := func(name string, content []byte) string {
-		check(os.WriteFile(filepath.Join(dir, name), content, 0o700))
+		orPanic(os.WriteFile(filepath.Join(dir, name), content, 0o700))
 		return filepath.Join(dir, name)
 	}
 	n := nodesync.Node{
@@ -69,12 +70,12 @@ func (c *cluster) start(id string) node {
 		ReadyPath:      filepath.Join(dir, "run", "ready"),
 		Socket:         filepath.Join(dir, "s"),
 	}
-	socket := got(net.Listen("unix", n.Socket))
+	socket := check.Must(net.Listen("unix", n.Socket))
 	ended := make(chan error)
 	go func() { ended <- n.Run(c.t.Context()) }()
 	c.t.Cleanup(func() {
-		check(<-ended)
-		check(socket.Close())
+		orPanic(<-ended)
+		orPanic(socket.Close())
 	})
 	return node{n}
 }
@@ -95,7 +96,7 @@ func (n node) wantCommands(t *testing.T, want ...string) {
 	t.Helper()
 	log := filepath.Join(filepath.Dir(n.Ctr), "log")
 	text, _ := os.ReadFile(log)
-	check(os.RemoveAll(log))
+	orPanic(os.RemoveAll(log))
 	if diff := cmp.Diff(strings.Join(want, "\n"), strings.TrimSpace(string(text))); diff != "" {
 		t.Error(diff)
 	}
@@ -103,29 +104,29 @@ func (n node) wantCommands(t *testing.T, want ...string) {
 
 func TestPresentAndFutureNodesGetEveryName(t *testing.T) {
 	const app = "docker.io/library/app"
-	s, img := got(Open(newOptions(t))), newImage(runtime.GOARCH)
+	s, img := check.Must(Open(newOptions(t))), newImage(runtime.GOARCH)
 	c := newCluster(t, s)
 	present := c.start("present")
-	check(c.await("present"))
+	orPanic(c.await("present"))
 	if !present.ready() {
 		t.Error("a node with nothing to pull is not ready")
 	}
 
-	index, manifest := app+"@"+load(t, s, ociLayout(t, "app:v1", newIndex(img)).tar())[0].Digest, app+"@"+got(img.Digest()).String()
+	index, manifest := app+"@"+load(t, s, ociLayout(t, "app:v1", newIndex(img)).tar())[0].Digest, app+"@"+check.Must(img.Digest()).String()
 	future := c.start("future")
-	check(c.await("present", "future"))
+	orPanic(c.await("present", "future"))
 	for _, n := range []node{present, future} {
 		n.wantCommands(t, "pull "+index, "pull "+manifest, "tag "+index+" "+app+":v1")
 	}
 
 	load(t, s, ociLayout(t, "app:v1", img).tar())
-	check(c.await("present"))
+	orPanic(c.await("present"))
 	present.wantCommands(t, "tag "+manifest+" "+app+":v1", "label "+index+" io.cri-containerd.pinned= slipway.loaded=")
 }
 
 func TestNodeOutlastsTheServer(t *testing.T) {
 	opts := newOptions(t)
-	s := got(Open(opts))
+	s := check.Must(Open(opts))
 	load(t, s, ociLayout(t, "app:v1", newImage(runtime.GOARCH)).tar())
 	c := newCluster(t, nil)
 	n := c.start("node")
@@ -134,22 +135,22 @@ func TestNodeOutlastsTheServer(t *testing.T) {
 		t.Error("the node was ready before it had heard from the server")
 	}
 	c.store.Store(s)
-	check(c.await("node"))
-	check(os.Remove(filepath.Join(filepath.Dir(n.Ctr), "log")))
+	orPanic(c.await("node"))
+	orPanic(os.Remove(filepath.Join(filepath.Dir(n.Ctr), "log")))
 
-	c.store.Store(got(Open(opts)))
+	c.store.Store(check.Must(Open(opts)))
 	c.server.CloseClientConnections()
-	check(c.await("node"))
+	orPanic(c.await("node"))
 	n.wantCommands(t)
 }
 
 func TestAFailedPullIsReportedAndKeepsNoNodeOut(t *testing.T) {
-	s := got(Open(newOptions(t)))
+	s := check.Must(Open(newOptions(t)))
 	load(t, s, ociLayout(t, "broken:v1", newImage(runtime.GOARCH)).tar())
 	good := "docker.io/library/good@" + load(t, s, ociLayout(t, "good:v1", newImage(runtime.GOARCH)).tar())[0].Digest
 	c := newCluster(t, s)
 	n := c.start("node")
-	wantError(t, c.await("node"), "node: docker.io/library/broken:v1: ctr images pull: exit status 1: ctr: cannot unpack")
+	check.ErrorSays(t, c.await("node"), "node: docker.io/library/broken:v1: ctr images pull: exit status 1: ctr: cannot unpack")
 	n.wantCommands(t, "pull "+good, "tag "+good+" docker.io/library/good:v1")
 	if !n.ready() {
 		t.Error("the node is not ready")
@@ -159,5 +160,5 @@ func TestAFailedPullIsReportedAndKeepsNoNodeOut(t *testing.T) {
 func TestAwaitNodesNamesWhoIsSilent(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	wantError(t, got(Open(newOptions(t))).AwaitNodes(ctx, []string{"i-1", "i-2"}), "waiting for i-1, i-2")
+	check.ErrorSays(t, check.Must(Open(newOptions(t))).AwaitNodes(ctx, []string{"i-1", "i-2"}), "waiting for i-1, i-2")
 }

@@ -15,12 +15,13 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/slipway-k8s/slipway/internal/pinned"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestRegistryAnswers(t *testing.T) {
-	s, img := got(Open(newOptions(t))), newImage(runtime.GOARCH)
+	s, img := check.Must(Open(newOptions(t))), newImage(runtime.GOARCH)
 	load(t, s, ociLayout(t, "app:v1", img).tar())
-	manifest, config := got(img.Digest()).String(), got(img.ConfigName()).String()
+	manifest, config := check.Must(img.Digest()).String(), check.Must(img.ConfigName()).String()
 	for _, c := range []struct {
 		method, url string
 		status      int
@@ -49,7 +50,7 @@ func TestRegistryAnswers(t *testing.T) {
 
 	w := httptest.NewRecorder()
 	s.Handler(noECR).ServeHTTP(w, httptest.NewRequest(http.MethodHead, "/v2/app/manifests/v1?ns=docker.io", nil))
-	if h := w.Header(); h.Get("Docker-Content-Digest") != manifest || h.Get("Content-Type") != string(got(img.MediaType())) || h.Get("Content-Length") == "" {
+	if h := w.Header(); h.Get("Docker-Content-Digest") != manifest || h.Get("Content-Type") != string(check.Must(img.MediaType())) || h.Get("Content-Length") == "" {
 		t.Errorf("HEAD answered %v", h)
 	}
 }
@@ -58,8 +59,8 @@ func TestRegistryAnswers(t *testing.T) {
 func install(opts Options, c pinned.Component, programs ...string) {
 	for _, p := range programs {
 		path := opts.Cache.Program(c, p)
-		check(os.MkdirAll(filepath.Dir(path), 0o755))
-		check(os.WriteFile(path, []byte(p), 0o755))
+		orPanic(os.MkdirAll(filepath.Dir(path), 0o755))
+		orPanic(os.WriteFile(path, []byte(p), 0o755))
 	}
 }
 
@@ -67,13 +68,13 @@ func TestSystemImages(t *testing.T) {
 	opts, k := newOptions(t), pinned.Default()
 	install(opts, k.Node(), "kubelet", "kube-proxy")
 	install(opts, pinned.CNIPluginsRelease, pinned.CNIImage().Programs...)
-	s := got(Open(opts))
-	proxy := got(pullImage(s, k.KubeProxyImage().Reference()))
-	layersOf := func(img v1.Image) []v1.Hash { return got(img.ConfigFile()).RootFS.DiffIDs }
+	s := check.Must(Open(opts))
+	proxy := check.Must(pullImage(s, k.KubeProxyImage().Reference()))
+	layersOf := func(img v1.Image) []v1.Hash { return check.Must(img.ConfigFile()).RootFS.DiffIDs }
 
 	t.Run("hold the host's tools and only their own programs", func(t *testing.T) {
-		layers := got(proxy.Layers())
-		host, own := untar(got(layers[0].Uncompressed())), untar(got(layers[1].Uncompressed()))
+		layers := check.Must(proxy.Layers())
+		host, own := untar(check.Must(layers[0].Uncompressed())), untar(check.Must(layers[1].Uncompressed()))
 		if len(host["usr/bin/nft"]) == 0 || len(host["etc/protocols"]) == 0 || host["usr/local/bin/slipway"] != nil {
 			t.Errorf("the host layer holds %v", slices.Sorted(maps.Keys(host)))
 		}
@@ -81,13 +82,13 @@ func TestSystemImages(t *testing.T) {
 		if diff := cmp.Diff(want, own); diff != "" {
 			t.Error(diff)
 		}
-		if entrypoint := got(proxy.ConfigFile()).Config.Entrypoint; !slices.Equal(entrypoint, k.KubeProxyImage().Entrypoint) {
+		if entrypoint := check.Must(proxy.ConfigFile()).Config.Entrypoint; !slices.Equal(entrypoint, k.KubeProxyImage().Entrypoint) {
 			t.Errorf("the entrypoint is %v", entrypoint)
 		}
 	})
 	t.Run("share layers", func(t *testing.T) {
-		check(s.Prepare(t.Context(), pinned.PauseImage(), pinned.CNIImage()))
-		pause, cni := layersOf(got(pullImage(s, pinned.PauseImage().Reference()))), layersOf(got(pullImage(s, pinned.CNIImage().Reference())))
+		orPanic(s.Prepare(t.Context(), pinned.PauseImage(), pinned.CNIImage()))
+		pause, cni := layersOf(check.Must(pullImage(s, pinned.PauseImage().Reference()))), layersOf(check.Must(pullImage(s, pinned.CNIImage().Reference())))
 		if len(pause) != 2 || len(cni) != 3 || !slices.Equal(pause, cni[:2]) || pause[0] != layersOf(proxy)[0] {
 			t.Errorf("pause has %v, the CNI plugins %v and kube-proxy %v", pause, cni, layersOf(proxy))
 		}
@@ -95,11 +96,11 @@ func TestSystemImages(t *testing.T) {
 	t.Run("are the same from another cache, also by digest", func(t *testing.T) {
 		other := newOptions(t)
 		install(other, k.Node(), "kube-proxy")
-		wantServed(t, got(Open(other)), pinned.Registry+"/kube-proxy@"+got(proxy.Digest()).String(), proxy)
+		wantServed(t, check.Must(Open(other)), pinned.Registry+"/kube-proxy@"+check.Must(proxy.Digest()).String(), proxy)
 	})
 	t.Run("name a component that is missing offline", func(t *testing.T) {
 		_, err := pullImage(s, pinned.MetricsServerImage().Reference())
-		wantError(t, err, "slipway components install")
-		wantError(t, s.Prepare(t.Context(), pinned.MetricsServerImage()), pinned.MetricsServerRelease.String())
+		check.ErrorSays(t, err, "slipway components install")
+		check.ErrorSays(t, s.Prepare(t.Context(), pinned.MetricsServerImage()), pinned.MetricsServerRelease.String())
 	})
 }

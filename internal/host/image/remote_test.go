@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 // isolated is a subnet that reaches ECR, as through a VPC endpoint, and not the internet.
@@ -22,7 +24,7 @@ func (isolated) CheckPull(_ context.Context, from netip.Addr, ecr bool) error {
 }
 
 func TestWhereAPullGoes(t *testing.T) {
-	s := got(Open(newOptions(t)))
+	s := check.Must(Open(newOptions(t)))
 	load(t, s, ociLayout(t, "ecr.test/app:loaded", newImage(runtime.GOARCH)).tar())
 	load(t, s, ociLayout(t, "public.test/app:loaded", newImage(runtime.GOARCH)).tar())
 	handler := s.Handler(Remote{

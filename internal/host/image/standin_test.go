@@ -6,21 +6,22 @@ import (
 	"testing"
 
 	"github.com/slipway-k8s/slipway/internal/pinned"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestASystemImageStandsInOnlyForItsOwnRelease(t *testing.T) {
 	opts, img := newOptions(t), pinned.KarpenterImage()
-	s, upstream := got(Open(opts)), img.Upstream+":"+img.Component.Version
+	s, upstream := check.Must(Open(opts)), img.Upstream+":"+img.Component.Version
 	_, err := pullImage(s, img.Reference())
-	wantError(t, err, "components install --with karpenter")
+	check.ErrorSays(t, err, "components install --with karpenter")
 	_, err = pullImage(s, upstream)
-	wantError(t, err, "not in the image cache")
+	check.ErrorSays(t, err, "not in the image cache")
 
 	install(opts, img.Component, img.Programs...)
-	wantServed(t, s, upstream, got(pullImage(s, img.Reference())))
+	wantServed(t, s, upstream, check.Must(pullImage(s, img.Reference())))
 	for _, other := range []string{":1.13.0", ":" + img.Tag, "@sha256:" + strings.Repeat("a", 64)} {
 		_, err = pullImage(s, img.Upstream+other)
-		wantError(t, err, "--offline")
+		check.ErrorSays(t, err, "--offline")
 	}
 
 	loaded := newImage(runtime.GOARCH)

@@ -17,6 +17,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/host/machine"
 	"github.com/slipway-k8s/slipway/internal/host/machine/machinetest"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func wantIs(t *testing.T, err, target error) {
@@ -64,7 +65,7 @@ func TestPausedMachineResumesOrIsKilled(t *testing.T) {
 	_, err = machinetest.Ask(conn, "run", "")
 	wantIs(t, err, os.ErrDeadlineExceeded)
 	must(t, r.Apply(t.Context(), r.id, serving()))
-	wantError(t, r.Apply(t.Context(), r.id, serving(fleet.File{Path: "/new"})), "paused")
+	check.ErrorSays(t, r.Apply(t.Context(), r.id, serving(fleet.File{Path: "/new"})), "paused")
 
 	must(t, r.Resume(r.id))
 	want(t, "run", r.ask("run", ""), run)

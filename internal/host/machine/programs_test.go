@@ -6,6 +6,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/host/machine/machinetest"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestApplyRestartsOnlyWhatChanged(t *testing.T) {
@@ -41,7 +42,7 @@ func TestApplyRestartsOnlyWhatChanged(t *testing.T) {
 	must(t, r.Apply(t.Context(), r.id, serving()))
 	want(t, "stops", r.ask("read", machinetest.StopLog), "watcher\nchanging\nchanging\nwatcher\n")
 	_, err := r.try(80, "read", "/etc/watched")
-	wantError(t, err, "no such file")
+	check.ErrorSays(t, err, "no such file")
 }
 
 func TestSpecThatCannotBeWrittenLeavesProgramsRunning(t *testing.T) {
@@ -49,7 +50,7 @@ func TestSpecThatCannotBeWrittenLeavesProgramsRunning(t *testing.T) {
 	r.boot(serving())
 	run := r.ask("run", "")
 	err := r.Apply(t.Context(), r.id, serving(fleet.File{Path: "/etc/passwd/below", Mode: 0o644}))
-	wantError(t, err, "writing /etc/passwd/below")
+	check.ErrorSays(t, err, "writing /etc/passwd/below")
 	must(t, r.Apply(t.Context(), r.id, serving()))
 	want(t, "run", r.ask("run", ""), run)
 }
@@ -112,10 +113,10 @@ func TestBadSpecsAreRefusedBeforeAnythingIsMade(t *testing.T) {
 		"not an HTTP URL":       programs(fleet.Program{Name: "a", Args: []string{"/a"}, WaitForURL: "localhost"}),
 	} {
 		_, err := r.tryBoot(spec)
-		wantError(t, err, message)
+		check.ErrorSays(t, err, message)
 	}
 	ids, err := r.List()
 	must(t, err)
 	want(t, "machines made", len(ids), 0)
-	wantError(t, r.Destroy(t.Context(), ".."), "not a machine id")
+	check.ErrorSays(t, r.Destroy(t.Context(), ".."), "not a machine id")
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/host/machine/machinetest"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMachineHasARootOfItsOwn(t *testing.T) {
@@ -37,9 +38,9 @@ func TestMachineHasARootOfItsOwn(t *testing.T) {
 	want(t, "a public file read by nobody", r.ask("nobody", public.Path), "for all")
 
 	_, err := r.try(80, "nobody", fleet.CredentialPath)
-	wantError(t, err, "exit status 1")
+	check.ErrorSays(t, err, "exit status 1")
 	_, err = r.try(80, "read", hostFile)
-	wantError(t, err, "no such file")
+	check.ErrorSays(t, err, "no such file")
 
 	mounts := r.ask("read", "/proc/self/mounts")
 	for _, mount := range []string{" /proc/sys proc ro,", " /proc/sys/net proc rw,", " /sys sysfs ro,"} {
@@ -64,7 +65,7 @@ func TestDiskOutlivesAStopAndNewLayers(t *testing.T) {
 	want(t, "machine id", r.ask("read", "/etc/machine-id"), machineID)
 	for _, gone := range []string{"/run/data", "/etc/old"} {
 		_, err := r.try(80, "read", gone)
-		wantError(t, err, "no such file")
+		check.ErrorSays(t, err, "no such file")
 	}
 }
 
@@ -97,9 +98,9 @@ func TestHostFollowsNoLinkOutOfAMachinesDisk(t *testing.T) {
 	}
 
 	_, err := r.Log(r.id, "web", 100)
-	wantError(t, err, "escapes")
+	check.ErrorSays(t, err, "escapes")
 	_, err = r.tryBoot(serving())
-	wantError(t, err, "escapes")
+	check.ErrorSays(t, err, "escapes")
 	must(t, r.Destroy(t.Context(), r.id))
 	entries, err := os.ReadDir(outside)
 	must(t, err)
@@ -116,6 +117,6 @@ func TestDataDirectoryOnOverlayfsIsRefused(t *testing.T) {
 	defer func() { must(t, unix.Unmount(r.dataDir, unix.MNT_DETACH)) }()
 
 	_, err := r.tryBoot(serving())
-	wantError(t, err, "the data directory's file system cannot hold")
+	check.ErrorSays(t, err, "the data directory's file system cannot hold")
 	want(t, "cgroups left", len(machinetest.Cgroups(r.id)), 0)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/fleet/topology"
 	"github.com/slipway-k8s/slipway/internal/host/network/ruleset"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 var (
@@ -62,15 +63,15 @@ func newLab(t *testing.T) *lab {
 	}}
 	for _, nic := range l.nics {
 		namespace, err := newNamespace()
-		must(t, err)
+		check.OK(t, err)
 		t.Cleanup(func() { _ = namespace.Close() })
-		must(t, l.Connect(fleet.Machine{ID: nic.ID, Address: nic.Address, PodAddresses: nic.Secondary}, namespace))
+		check.OK(t, l.Connect(fleet.Machine{ID: nic.ID, Address: nic.Address, PodAddresses: nic.Secondary}, namespace))
 		for _, address := range nic.Addresses() {
 			l.namespaces[address] = namespace
-			must(t, inside(namespace, func() error { return listenAt(t, address) }))
+			check.OK(t, inside(namespace, func() error { return listenAt(t, address) }))
 		}
 	}
-	must(t, listenAt(t, outside))
+	check.OK(t, listenAt(t, outside))
 	ended := make(chan error, 1)
 	go func() { ended <- l.Egress(t.Context(), vpcBlock) }()
 	t.Cleanup(func() { <-ended })
@@ -171,9 +172,9 @@ func (l *lab) draw(t *rapid.T) topology.Network {
 }
 
 func TestTheKernelAgreesWithEveryVerdict(t *testing.T) {
-	must(t, flag.Set("rapid.seed", "1"))
-	must(t, flag.Set("rapid.checks", "30"))
-	must(t, flag.Set("rapid.nofailfile", "true"))
+	check.OK(t, flag.Set("rapid.seed", "1"))
+	check.OK(t, flag.Set("rapid.checks", "30"))
+	check.OK(t, flag.Set("rapid.nofailfile", "true"))
 	l, seen := newLab(t), map[string]int{}
 	rapid.Check(t, func(t *rapid.T) {
 		n := l.draw(t)
@@ -201,10 +202,10 @@ func TestTheKernelAgreesWithEveryVerdict(t *testing.T) {
 
 func TestNothingLeavesForTheHostItselfOrForTheVPCsOwnBlock(t *testing.T) {
 	l := newLab(t)
-	must(t, l.Filter(t.Context(), ruleset.Compile(l.open())))
+	check.OK(t, l.Filter(t.Context(), ruleset.Compile(l.open())))
 	linkLocal, ownBlock := addr("169.254.77.1"), addr("10.0.9.9")
 	for _, address := range []netip.Addr{linkLocal, ownBlock, addr("127.0.0.1")} {
-		must(t, listenAt(t, address))
+		check.OK(t, listenAt(t, address))
 	}
 	from := l.nics[0].Address
 	if !l.connects(topology.Flow{From: from, To: outside, Port: 80}, true) {
@@ -227,10 +228,10 @@ func TestNothingLeavesForTheHostItselfOrForTheVPCsOwnBlock(t *testing.T) {
 func TestRevokingStopsNewConnectionsAndKeepsOpenOnes(t *testing.T) {
 	l := newLab(t)
 	n := l.open()
-	must(t, l.Filter(t.Context(), ruleset.Compile(n)))
+	check.OK(t, l.Filter(t.Context(), ruleset.Compile(n)))
 	var client, server net.PacketConn
 	for address, conn := range map[string]*net.PacketConn{"10.0.0.4": &client, "10.0.1.4": &server} {
-		must(t, inside(l.namespaces[addr(address)], func() (err error) {
+		check.OK(t, inside(l.namespaces[addr(address)], func() (err error) {
 			*conn, err = net.ListenPacket("udp4", address+":9")
 			return err
 		}))
@@ -244,12 +245,12 @@ func TestRevokingStopsNewConnectionsAndKeepsOpenOnes(t *testing.T) {
 	}
 	exchange()
 	n.Rules = nil
-	must(t, l.Filter(t.Context(), ruleset.Compile(n)))
+	check.OK(t, l.Filter(t.Context(), ruleset.Compile(n)))
 	exchange()
 	if l.connects(topology.Flow{From: addr("10.0.0.4"), To: addr("10.0.1.4"), Port: 80}, false) {
 		t.Error("a new connection got through without a rule")
 	}
 	conn, err := l.Dial(t.Context(), "tcp", netip.MustParseAddrPort("10.0.1.4:80"))
-	must(t, err)
-	must(t, conn.Close())
+	check.OK(t, err)
+	check.OK(t, conn.Close())
 }

@@ -14,21 +14,15 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func newRouter(t *testing.T) *Router {
 	t.Helper()
 	r, err := New()
-	must(t, err)
+	check.OK(t, err)
 	t.Cleanup(r.Close)
 	return r
 }
@@ -38,15 +32,15 @@ func newRouter(t *testing.T) *Router {
 func plug(t *testing.T, r *Router, id, primary string, pods ...string) func(addr string) net.PacketConn {
 	t.Helper()
 	namespace, err := newNamespace()
-	must(t, err)
+	check.OK(t, err)
 	t.Cleanup(func() { _ = namespace.Close() })
 	m := fleet.Machine{ID: id, Kind: fleet.Worker, Address: netip.MustParseAddr(primary)}
 	for _, pod := range pods {
 		m.PodAddresses = append(m.PodAddresses, netip.MustParseAddr(pod))
 	}
-	must(t, r.Connect(m, namespace))
+	check.OK(t, r.Connect(m, namespace))
 	return func(addr string) (conn net.PacketConn) {
-		must(t, inside(namespace, func() (err error) {
+		check.OK(t, inside(namespace, func() (err error) {
 			if err := netlink.AddrReplace(loopback(), &netlink.Addr{IPNet: single(netip.MustParseAddr(addr))}); err != nil {
 				return err
 			}
@@ -61,15 +55,15 @@ func plug(t *testing.T, r *Router, id, primary string, pods ...string) func(addr
 func send(t *testing.T, from, to net.PacketConn, text string) {
 	t.Helper()
 	_, err := from.WriteTo([]byte(text), to.LocalAddr())
-	must(t, err)
+	check.OK(t, err)
 }
 
 func wantNext(t *testing.T, conn net.PacketConn, want string) {
 	t.Helper()
-	must(t, conn.SetReadDeadline(time.Now().Add(10*time.Second)))
+	check.OK(t, conn.SetReadDeadline(time.Now().Add(10*time.Second)))
 	buf := make([]byte, 100)
 	n, from, err := conn.ReadFrom(buf)
-	must(t, err)
+	check.OK(t, err)
 	if got := fmt.Sprintf("%s from %s", buf[:n], from.(*net.UDPAddr).IP); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -79,8 +73,8 @@ func TestPodsMachinesAndTheGatewayReachEachOther(t *testing.T) {
 	r := newRouter(t)
 	a, b := plug(t, r, "a", "10.0.0.4", "10.0.0.5"), plug(t, r, "b", "10.0.1.4", "10.0.1.5")
 	gateway, err := r.ListenPacket(53)
-	must(t, err)
-	defer func() { must(t, gateway.Close()) }()
+	check.OK(t, err)
+	defer func() { check.OK(t, gateway.Close()) }()
 
 	ends := []net.PacketConn{a("10.0.0.4"), a("10.0.0.5"), b("10.0.1.4"), b("10.0.1.5"), gateway}
 	for _, from := range ends {
@@ -90,9 +84,9 @@ func TestPodsMachinesAndTheGatewayReachEachOther(t *testing.T) {
 		}
 	}
 	conn, err := r.Dial(t.Context(), "udp", netip.MustParseAddrPort("10.0.1.5:9"))
-	must(t, err)
+	check.OK(t, err)
 	_, err = conn.Write([]byte("dialled"))
-	must(t, errors.Join(err, conn.Close()))
+	check.OK(t, errors.Join(err, conn.Close()))
 	wantNext(t, ends[3], "dialled from 169.254.1.1")
 }
 
@@ -125,14 +119,14 @@ func TestVPCsWithTheSameAddressesDoNotMeetAndLeaveTheHostAlone(t *testing.T) {
 	wantNext(t, receivers[0], "0 from 10.0.0.4")
 
 	links, err := netlink.LinkList()
-	must(t, err)
+	check.OK(t, err)
 	for _, link := range links {
 		if link.Type() == "veth" {
 			t.Errorf("the host has the interface %s", link.Attrs().Name)
 		}
 	}
 	routes, err := netlink.RouteList(nil, netlink.FAMILY_V4)
-	if must(t, err); len(routes) > 0 {
+	if check.OK(t, err); len(routes) > 0 {
 		t.Errorf("the host has the routes %v", routes)
 	}
 }
@@ -145,7 +139,7 @@ func TestNewBootReplacesTheLinkAndDisconnectRemovesIt(t *testing.T) {
 	send(t, peer, second, "hello")
 	wantNext(t, second, "hello from 10.0.0.5")
 
-	must(t, errors.Join(r.Disconnect("a"), r.Disconnect("a")))
+	check.OK(t, errors.Join(r.Disconnect("a"), r.Disconnect("a")))
 	if _, err := r.Dial(t.Context(), "tcp", netip.MustParseAddrPort("10.0.0.4:9")); !errors.Is(err, syscall.ENETUNREACH) {
 		t.Errorf("dialling a disconnected machine: got %v, want no route", err)
 	}

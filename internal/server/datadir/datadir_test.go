@@ -4,12 +4,12 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/slipway-k8s/slipway/internal/server/datadir"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -27,13 +27,6 @@ func claimed(t *testing.T) *datadir.Dir {
 	return dir
 }
 
-func refused(t *testing.T, err error, says string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), says) {
-		t.Errorf("got %v, want an error that says %q", err, says)
-	}
-}
-
 func TestADirectoryKeepsToItsDatabase(t *testing.T) {
 	dir, db := claimed(t), storetest.Open(t)
 	id, err := dir.Pair(t.Context(), db)
@@ -48,9 +41,9 @@ func TestADirectoryKeepsToItsDatabase(t *testing.T) {
 		t.Errorf("got %q, %v; want %q", again, err, id)
 	}
 	_, err = dir.Pair(t.Context(), storetest.Open(t))
-	refused(t, err, "the database is empty")
+	check.ErrorSays(t, err, "the database is empty")
 	_, err = claimed(t).Pair(t.Context(), db)
-	refused(t, err, "belongs to installation "+id)
+	check.ErrorSays(t, err, "belongs to installation "+id)
 }
 
 func TestSomebodyElsesDirectoryIsLeftAlone(t *testing.T) {
@@ -59,7 +52,7 @@ func TestSomebodyElsesDirectoryIsLeftAlone(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, err := datadir.Open(path)
-	refused(t, err, "thesis.txt")
+	check.ErrorSays(t, err, "thesis.txt")
 	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o755 {
 		t.Errorf("the directory is now %v, %v", info.Mode(), err)
 	}
@@ -70,7 +63,7 @@ func TestPurgeKeepsAndNamesAForeignFile(t *testing.T) {
 	if err := errors.Join(os.WriteFile(dir.File("notes"), nil, 0o600), os.WriteFile(dir.File(datadir.Database), nil, 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	refused(t, dir.Purge(), `"notes"`)
+	check.ErrorSays(t, dir.Purge(), `"notes"`)
 	if left, err := os.ReadDir(dir.Path); err != nil || len(left) != 1 || left[0].Name() != "notes" {
 		t.Errorf("left %v, %v", left, err)
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/cloudcontrol"
 	"github.com/aws/aws-sdk-go-v2/service/cloudcontrol/types"
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/slipway-k8s/slipway/internal/aws/gateway/gatewaytest"
 	"github.com/slipway-k8s/slipway/internal/service/cloudcontrol"
@@ -16,25 +15,10 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/cloudformation/thingtest"
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func errorOf[T any](_ T, err error) error { return err }
-
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Fatalf("(-want +got)\n%s", diff)
-	}
-}
 
 var (
 	refused = gatewaytest.Refused
@@ -57,7 +41,7 @@ func start(t *testing.T) *fixture {
 }
 
 func (f *fixture) create(state string) *types.ProgressEvent {
-	return must(f.api.CreateResource(f.t.Context(), &sdk.CreateResourceInput{TypeName: thing, DesiredState: &state})).ProgressEvent
+	return check.Must(f.api.CreateResource(f.t.Context(), &sdk.CreateResourceInput{TypeName: thing, DesiredState: &state})).ProgressEvent
 }
 
 func (f *fixture) patch(name, patch string) (*sdk.UpdateResourceOutput, error) {
@@ -65,14 +49,14 @@ func (f *fixture) patch(name, patch string) (*sdk.UpdateResourceOutput, error) {
 }
 
 func (f *fixture) remove(name string) *types.ProgressEvent {
-	return must(f.api.DeleteResource(f.t.Context(), &sdk.DeleteResourceInput{TypeName: thing, Identifier: &name})).ProgressEvent
+	return check.Must(f.api.DeleteResource(f.t.Context(), &sdk.DeleteResourceInput{TypeName: thing, Identifier: &name})).ProgressEvent
 }
 
 // await waits for a request to end, and requires its status and error code.
 func (f *fixture) await(e *types.ProgressEvent, want string) {
 	f.t.Helper()
 	for deadline := time.Now().Add(time.Minute); e.OperationStatus == "IN_PROGRESS" && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		e = must(f.api.GetResourceRequestStatus(f.t.Context(), &sdk.GetResourceRequestStatusInput{RequestToken: e.RequestToken})).ProgressEvent
+		e = check.Must(f.api.GetResourceRequestStatus(f.t.Context(), &sdk.GetResourceRequestStatusInput{RequestToken: e.RequestToken})).ProgressEvent
 	}
 	if got := strings.TrimSpace(string(e.OperationStatus) + " " + string(e.ErrorCode)); got != want {
 		f.t.Fatalf("got %s (%s), want %s", got, aws.ToString(e.StatusMessage), want)
@@ -83,15 +67,15 @@ func TestAResourcesWholeLife(t *testing.T) {
 	f, ctx := start(t), t.Context()
 	f.await(f.create(`{"Name":"a","Value":1}`), "SUCCESS")
 	f.await(f.create(`{"Name":"a"}`), "FAILED AlreadyExists")
-	f.await(must(f.patch("a", `[{"op":"test","path":"/Value","value":"1"},{"op":"replace","path":"/Value","value":"2"}]`)).ProgressEvent, "SUCCESS")
-	got := must(f.api.GetResource(ctx, &sdk.GetResourceInput{TypeName: thing, Identifier: new("a")})).ResourceDescription
-	equal(t, *got.Properties, `{"Name":"a","Uid":"`+f.Thing("a").UID+`","Value":"2"}`)
-	equal(t, *must(f.api.ListResources(ctx, &sdk.ListResourcesInput{TypeName: thing})).ResourceDescriptions[0].Properties, *got.Properties)
+	f.await(check.Must(f.patch("a", `[{"op":"test","path":"/Value","value":"1"},{"op":"replace","path":"/Value","value":"2"}]`)).ProgressEvent, "SUCCESS")
+	got := check.Must(f.api.GetResource(ctx, &sdk.GetResourceInput{TypeName: thing, Identifier: new("a")})).ResourceDescription
+	check.DeepEqual(t, *got.Properties, `{"Name":"a","Uid":"`+f.Thing("a").UID+`","Value":"2"}`)
+	check.DeepEqual(t, *check.Must(f.api.ListResources(ctx, &sdk.ListResourcesInput{TypeName: thing})).ResourceDescriptions[0].Properties, *got.Properties)
 	f.await(f.remove("a"), "SUCCESS")
 	f.await(f.remove("a"), "FAILED NotFound")
-	refused(t, errorOf(f.api.GetResource(ctx, &sdk.GetResourceInput{TypeName: thing, Identifier: new("a")})), "ResourceNotFoundException")
+	refused(t, check.ErrorOf(f.api.GetResource(ctx, &sdk.GetResourceInput{TypeName: thing, Identifier: new("a")})), "ResourceNotFoundException")
 	filter := &types.ResourceRequestStatusFilter{Operations: []types.Operation{"DELETE"}, OperationStatuses: []types.OperationStatus{"FAILED"}}
-	equal(t, len(must(f.api.ListResourceRequests(ctx, &sdk.ListResourceRequestsInput{ResourceRequestStatusFilter: filter})).ResourceRequestStatusSummaries), 1)
+	check.DeepEqual(t, len(check.Must(f.api.ListResourceRequests(ctx, &sdk.ListResourceRequestsInput{ResourceRequestStatusFilter: filter})).ResourceRequestStatusSummaries), 1)
 }
 
 func TestBadRequestsChangeNothing(t *testing.T) {
@@ -106,33 +90,33 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 		`[{"op":"add","path":"/Value"}]`:               {"ValidationException", "needs a value"},
 		`{}`:                                           {"ValidationException", "JSON Patch"},
 	} {
-		refused(t, errorOf(f.patch("a", patch)), want[0], want[1])
+		refused(t, check.ErrorOf(f.patch("a", patch)), want[0], want[1])
 	}
-	refused(t, errorOf(f.api.CreateResource(t.Context(), &sdk.CreateResourceInput{TypeName: thing, DesiredState: new("[]")})), "ValidationException", "JSON object")
-	refused(t, errorOf(f.api.ListResources(t.Context(), &sdk.ListResourcesInput{TypeName: new("AWS::No::Such")})), "TypeNotFoundException", "AWS::No::Such")
+	refused(t, check.ErrorOf(f.api.CreateResource(t.Context(), &sdk.CreateResourceInput{TypeName: thing, DesiredState: new("[]")})), "ValidationException", "JSON object")
+	refused(t, check.ErrorOf(f.api.ListResources(t.Context(), &sdk.ListResourcesInput{TypeName: new("AWS::No::Such")})), "TypeNotFoundException", "AWS::No::Such")
 	f.api = sdk.NewFromConfig(f.User(t, "ann", iamtest.Allowing("cloudformation:*")))
 	f.await(f.create(`{"Name":"b"}`), "FAILED AccessDenied")
-	equal(t, f.All(), []string{"a=1"})
+	check.DeepEqual(t, f.All(), []string{"a=1"})
 }
 
 func TestARequestIsForOneResourceAndOneToken(t *testing.T) {
 	f, ctx := start(t), t.Context()
 	in := &sdk.CreateResourceInput{TypeName: thing, DesiredState: new(`{"Name":"a"}`), ClientToken: new("t")}
-	first := must(f.api.CreateResource(ctx, in)).ProgressEvent
-	equal(t, must(f.api.CreateResource(ctx, in)).ProgressEvent.RequestToken, first.RequestToken)
+	first := check.Must(f.api.CreateResource(ctx, in)).ProgressEvent
+	check.DeepEqual(t, check.Must(f.api.CreateResource(ctx, in)).ProgressEvent.RequestToken, first.RequestToken)
 	in.DesiredState = new("{}")
-	refused(t, errorOf(f.api.CreateResource(ctx, in)), "ClientTokenConflictException")
+	refused(t, check.ErrorOf(f.api.CreateResource(ctx, in)), "ClientTokenConflictException")
 	f.await(first, "SUCCESS")
 
 	const change = `[{"op":"add","path":"/Value","value":"mine"}]`
 	f.Give(thingtest.Hold, "a")
-	held := must(f.patch("a", change)).ProgressEvent
-	refused(t, errorOf(f.patch("a", change)), "ConcurrentOperationException")
+	held := check.Must(f.patch("a", change)).ProgressEvent
+	refused(t, check.ErrorOf(f.patch("a", change)), "ConcurrentOperationException")
 	f.Recreate("a", "theirs")
 	f.await(held, "FAILED NotFound")
-	equal(t, f.All(), []string{"a=theirs"})
+	check.DeepEqual(t, f.All(), []string{"a=theirs"})
 
-	cancel := &sdk.CancelResourceRequestInput{RequestToken: must(f.patch("a", change)).ProgressEvent.RequestToken}
-	f.await(must(f.api.CancelResourceRequest(ctx, cancel)).ProgressEvent, "CANCEL_COMPLETE")
-	refused(t, errorOf(f.api.CancelResourceRequest(ctx, cancel)), "ConcurrentModificationException")
+	cancel := &sdk.CancelResourceRequestInput{RequestToken: check.Must(f.patch("a", change)).ProgressEvent.RequestToken}
+	f.await(check.Must(f.api.CancelResourceRequest(ctx, cancel)).ProgressEvent, "CANCEL_COMPLETE")
+	refused(t, check.ErrorOf(f.api.CancelResourceRequest(ctx, cancel)), "ConcurrentModificationException")
 }

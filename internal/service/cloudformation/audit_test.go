@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/ec2/ec2test"
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 var namedIAM = []types.Capability{"CAPABILITY_NAMED_IAM"}
@@ -32,14 +33,14 @@ func startWithRealTypes(t *testing.T) *fixture {
 func TestCallsAreEventsAndNoEchoValuesAreInNone(t *testing.T) {
 	f := startWithRealTypes(t)
 	create := func(name, resources string) error {
-		return errorOf(f.api.CreateStack(t.Context(), &sdk.CreateStackInput{
+		return check.ErrorOf(f.api.CreateStack(t.Context(), &sdk.CreateStackInput{
 			StackName: &name, Capabilities: namedIAM, Parameters: []types.Parameter{{ParameterKey: new("Secret"), ParameterValue: new(`hush"hush`)}},
 			TemplateBody: new("Parameters: {Secret: {Type: String, NoEcho: yes}}\nResources:" + resources),
 		}))
 	}
 	refused(t, create("early", `
   Vpc: {Type: AWS::EC2::VPC, Properties: {CidrBlock: 10.0.0.0/16, EnableDnsSupport: !Ref Secret}}`), "ValidationError", `not "****"`)
-	equal(t, create("late", `
+	check.DeepEqual(t, create("late", `
   User: {Type: AWS::IAM::User, Properties: {UserName: bob}}
   Gateway: {Type: AWS::EC2::InternetGateway, Properties: {Tags: [{Key: k, Value: !Ref Secret}]}}
   Vpc: {Type: AWS::EC2::VPC, DependsOn: [User, Gateway], Properties: {CidrBlock: !Ref Secret}}`), nil)
@@ -48,7 +49,7 @@ func TestCallsAreEventsAndNoEchoValuesAreInNone(t *testing.T) {
 		t.Errorf("the value is not masked in:\n%s", events)
 	}
 
-	equal(t, f.Journal.Flush(t.Context()), nil)
+	check.DeepEqual(t, f.Journal.Flush(t.Context()), nil)
 	recorded := strings.Join(storetest.Load(t, f.DB, func(tx *store.Tx) ([]string, error) {
 		return store.Values[string](tx, "SELECT operation || ' ' || request || response || error_message || resource_keys FROM journal WHERE event_id <> ''")
 	}), "\n")

@@ -12,6 +12,7 @@ import (
 	ssmsdk "github.com/aws/aws-sdk-go-v2/service/ssm"
 
 	"github.com/slipway-k8s/slipway/internal/service/cloudformation/thingtest"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestAStackIsCreatedDescribedAndDeletedInOrder(t *testing.T) {
@@ -27,24 +28,24 @@ func TestAStackIsCreatedDescribedAndDeletedInOrder(t *testing.T) {
 	f.has("a=z-first-s", "m=", "z=first")
 	f.wantEvents(id, "s CREATE_IN_PROGRESS User Initiated", "Z CREATE_COMPLETE", "A CREATE_IN_PROGRESS", "A CREATE_COMPLETE", "M CREATE_IN_PROGRESS", "s CREATE_COMPLETE")
 	stack := f.describe("s")
-	equal(t, []string{*stack.StackId, *stack.Description, *stack.Outputs[0].OutputKey, *stack.Outputs[0].OutputValue}, []string{id, "demo", "Out", "z-first-s"})
-	equal(t, must(f.api.GetTemplate(ctx, &sdk.GetTemplateInput{StackName: &id})).TemplateBody, things(text))
-	equal(t, len(must(f.api.DescribeStackResources(ctx, &sdk.DescribeStackResourcesInput{PhysicalResourceId: new("a")})).StackResources), 3)
-	detail := must(f.api.DescribeStackResource(ctx, &sdk.DescribeStackResourceInput{StackName: &id, LogicalResourceId: new("M")})).StackResourceDetail
-	equal(t, []string{*detail.PhysicalResourceId, *detail.Metadata, string(detail.ResourceStatus)}, []string{"m", `{"note":1}`, "CREATE_COMPLETE"})
-	refused(t, errorOf(f.api.CreateStack(ctx, &sdk.CreateStackInput{StackName: new("s"), TemplateBody: things(text)})), "AlreadyExistsException", "Stack [s] already exists")
+	check.DeepEqual(t, []string{*stack.StackId, *stack.Description, *stack.Outputs[0].OutputKey, *stack.Outputs[0].OutputValue}, []string{id, "demo", "Out", "z-first-s"})
+	check.DeepEqual(t, check.Must(f.api.GetTemplate(ctx, &sdk.GetTemplateInput{StackName: &id})).TemplateBody, things(text))
+	check.DeepEqual(t, len(check.Must(f.api.DescribeStackResources(ctx, &sdk.DescribeStackResourcesInput{PhysicalResourceId: new("a")})).StackResources), 3)
+	detail := check.Must(f.api.DescribeStackResource(ctx, &sdk.DescribeStackResourceInput{StackName: &id, LogicalResourceId: new("M")})).StackResourceDetail
+	check.DeepEqual(t, []string{*detail.PhysicalResourceId, *detail.Metadata, string(detail.ResourceStatus)}, []string{"m", `{"note":1}`, "CREATE_COMPLETE"})
+	refused(t, check.ErrorOf(f.api.CreateStack(ctx, &sdk.CreateStackInput{StackName: new("s"), TemplateBody: things(text)})), "AlreadyExistsException", "Stack [s] already exists")
 
 	f.remove(id, "DELETE_COMPLETE")
 	f.has()
 	f.wantEvents(id, "M DELETE_COMPLETE", "A DELETE_COMPLETE", "Z DELETE_COMPLETE", "s DELETE_COMPLETE")
-	refused(t, errorOf(f.api.DescribeStacks(ctx, &sdk.DescribeStacksInput{StackName: new("s")})), "ValidationError", "Stack with id s does not exist")
+	refused(t, check.ErrorOf(f.api.DescribeStacks(ctx, &sdk.DescribeStacksInput{StackName: new("s")})), "ValidationError", "Stack with id s does not exist")
 	f.create("s", "A: {}", "CREATE_COMPLETE")
-	equal(t, len(must(f.api.ListStacks(ctx, &sdk.ListStacksInput{})).StackSummaries), 2)
-	equal(t, *must(f.api.ListStacks(ctx, &sdk.ListStacksInput{StackStatusFilter: []types.StackStatus{"DELETE_COMPLETE"}})).StackSummaries[0].StackId, id)
-	equal(t, len(must(f.api.DescribeStacks(ctx, nil)).Stacks), 1)
+	check.DeepEqual(t, len(check.Must(f.api.ListStacks(ctx, &sdk.ListStacksInput{})).StackSummaries), 2)
+	check.DeepEqual(t, *check.Must(f.api.ListStacks(ctx, &sdk.ListStacksInput{StackStatusFilter: []types.StackStatus{"DELETE_COMPLETE"}})).StackSummaries[0].StackId, id)
+	check.DeepEqual(t, len(check.Must(f.api.DescribeStacks(ctx, nil)).Stacks), 1)
 
 	f.AddAccount(t, "444455556666")
-	refused(t, errorOf(f.as(f.RootOf(t, "444455556666")).api.DescribeStacks(ctx, &sdk.DescribeStacksInput{StackName: new("s")})), "ValidationError", "does not exist")
+	refused(t, check.ErrorOf(f.as(f.RootOf(t, "444455556666")).api.DescribeStacks(ctx, &sdk.DescribeStacksInput{StackName: new("s")})), "ValidationError", "does not exist")
 }
 
 func TestIndependentResourcesDoNotWaitAndAWaiterIsHeld(t *testing.T) {
@@ -65,8 +66,8 @@ func TestIndependentResourcesDoNotWaitAndAWaiterIsHeld(t *testing.T) {
 		o.ClientOptions = append(o.ClientOptions, func(*sdk.Options) { polls++ })
 	}).Wait(t.Context(), &sdk.DescribeStacksInput{StackName: &id}, 2*time.Minute)
 	<-lifted
-	equal(t, err, nil)
-	equal(t, polls, 1)
+	check.DeepEqual(t, err, nil)
+	check.DeepEqual(t, polls, 1)
 	f.has("a=", "b=a", "c=")
 }
 
@@ -93,14 +94,14 @@ func TestAFailedCreationRollsBack(t *testing.T) {
 
 func TestOnFailureAndTimeout(t *testing.T) {
 	f, ctx := start(t), t.Context()
-	f.await(*must(f.api.CreateStack(ctx, &sdk.CreateStackInput{StackName: new("gone"), TemplateBody: things("A: {}\nB: {Value: refused}"), OnFailure: "DELETE"})).StackId, "DELETE_COMPLETE")
+	f.await(*check.Must(f.api.CreateStack(ctx, &sdk.CreateStackInput{StackName: new("gone"), TemplateBody: things("A: {}\nB: {Value: refused}"), OnFailure: "DELETE"})).StackId, "DELETE_COMPLETE")
 	f.has()
 
 	f.Give(thingtest.Hold, "a")
-	id := *must(f.api.CreateStack(ctx, &sdk.CreateStackInput{StackName: new("slow"), TemplateBody: things("A: {Name: a}"), TimeoutInMinutes: aws.Int32(5), DisableRollback: new(true)})).StackId
+	id := *check.Must(f.api.CreateStack(ctx, &sdk.CreateStackInput{StackName: new("slow"), TemplateBody: things("A: {Name: a}"), TimeoutInMinutes: aws.Int32(5), DisableRollback: new(true)})).StackId
 	f.awaitEvent(id, "A CREATE_IN_PROGRESS Resource creation Initiated")
-	equal(t, f.Clock.Advance(ctx, 6*time.Minute), nil)
-	equal(t, *f.await(id, "CREATE_FAILED").StackStatusReason, "Stack creation time exceeded the specified timeout.")
+	check.DeepEqual(t, f.Clock.Advance(ctx, 6*time.Minute), nil)
+	check.DeepEqual(t, *f.await(id, "CREATE_FAILED").StackStatusReason, "Stack creation time exceeded the specified timeout.")
 	f.has("a=")
 }
 
@@ -134,22 +135,22 @@ func TestBadInputIsRefusedBeforeAnythingIsMade(t *testing.T) {
 		if c.in.StackName == nil {
 			c.in.StackName = new("s")
 		}
-		refused(t, errorOf(f.api.CreateStack(t.Context(), &c.in)), c.code, c.says)
+		refused(t, check.ErrorOf(f.api.CreateStack(t.Context(), &c.in)), c.code, c.says)
 	}
 	f.has()
-	equal(t, len(must(f.api.ListStacks(t.Context(), nil)).StackSummaries), 0)
+	check.DeepEqual(t, len(check.Must(f.api.ListStacks(t.Context(), nil)).StackSummaries), 0)
 
-	valid := must(f.api.ValidateTemplate(t.Context(), &sdk.ValidateTemplateInput{TemplateBody: role("Name: n")}))
-	equal(t, valid.Capabilities, []types.Capability{"CAPABILITY_NAMED_IAM"})
+	valid := check.Must(f.api.ValidateTemplate(t.Context(), &sdk.ValidateTemplateInput{TemplateBody: role("Name: n")}))
+	check.DeepEqual(t, valid.Capabilities, []types.Capability{"CAPABILITY_NAMED_IAM"})
 }
 
 func TestParametersComeFromTheRequestDefaultsAndSSM(t *testing.T) {
 	f, ctx := start(t), t.Context()
 	put := func(value string) {
-		must(ssmsdk.NewFromConfig(f.Root(t)).PutParameter(ctx, &ssmsdk.PutParameterInput{Name: new("/p"), Value: &value, Type: "String", Overwrite: new(true)}))
+		check.Must(ssmsdk.NewFromConfig(f.Root(t)).PutParameter(ctx, &ssmsdk.PutParameterInput{Name: new("/p"), Value: &value, Type: "String", Overwrite: new(true)}))
 	}
 	put("one")
-	must(f.api.CreateStack(ctx, &sdk.CreateStackInput{
+	check.Must(f.api.CreateStack(ctx, &sdk.CreateStackInput{
 		StackName: new("s"), Parameters: []types.Parameter{{ParameterKey: new("Secret"), ParameterValue: new("hush")}}, TemplateBody: things(`
 		A: {Name: a, Value: !Sub "${Secret} ${Stored} ${Plain} {{resolve:ssm:/p}}"}
 		---
@@ -159,22 +160,22 @@ func TestParametersComeFromTheRequestDefaultsAndSSM(t *testing.T) {
 	for _, p := range f.await("s", "CREATE_COMPLETE").Parameters {
 		shown = append(shown, fmt.Sprint(*p.ParameterKey, "=", *p.ParameterValue, aws.ToString(p.ResolvedValue)))
 	}
-	equal(t, shown, []string{"Plain=3", "Secret=****", "Stored=/pone"})
+	check.DeepEqual(t, shown, []string{"Plain=3", "Secret=****", "Stored=/pone"})
 	f.has("a=hush one 3 one")
 
 	again := &sdk.UpdateStackInput{StackName: new("s"), UsePreviousTemplate: new(true), Parameters: []types.Parameter{{ParameterKey: new("Secret"), UsePreviousValue: new(true)}}}
-	refused(t, errorOf(f.api.UpdateStack(ctx, again)), "ValidationError", "No updates are to be performed.")
+	refused(t, check.ErrorOf(f.api.UpdateStack(ctx, again)), "ValidationError", "No updates are to be performed.")
 	put("two")
-	must(f.api.UpdateStack(ctx, again))
+	check.Must(f.api.UpdateStack(ctx, again))
 	f.await("s", "UPDATE_COMPLETE")
 	f.has("a=hush two 3 two")
-	equal(t, len(must(f.api.GetTemplateSummary(ctx, &sdk.GetTemplateSummaryInput{StackName: new("s")})).Parameters), 3)
+	check.DeepEqual(t, len(check.Must(f.api.GetTemplateSummary(ctx, &sdk.GetTemplateSummaryInput{StackName: new("s")})).Parameters), 3)
 }
 
 func TestAClientTokenMakesOneStack(t *testing.T) {
 	f := start(t)
 	in := &sdk.CreateStackInput{StackName: new("s"), TemplateBody: things("A: {}"), ClientRequestToken: new("t1")}
-	equal(t, must(f.api.CreateStack(t.Context(), in)).StackId, must(f.api.CreateStack(t.Context(), in)).StackId)
+	check.DeepEqual(t, check.Must(f.api.CreateStack(t.Context(), in)).StackId, check.Must(f.api.CreateStack(t.Context(), in)).StackId)
 	in.TemplateBody = things("B: {}")
-	refused(t, errorOf(f.api.CreateStack(t.Context(), in)), "TokenAlreadyExistsException")
+	refused(t, check.ErrorOf(f.api.CreateStack(t.Context(), in)), "TokenAlreadyExistsException")
 }

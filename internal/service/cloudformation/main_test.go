@@ -12,7 +12,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/aws/gateway/gatewaytest"
@@ -22,28 +21,12 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
 	"github.com/slipway-k8s/slipway/internal/service/ssm"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-// must unwraps the result of a call that only sets a test up.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func errorOf[T any](_ T, err error) error { return err }
-
 var refused = gatewaytest.Refused
-
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Fatalf("(-want +got)\n%s", diff)
-	}
-}
 
 // fixture is CloudFormation over real IAM and SSM, with the test type as its only one.
 type fixture struct {
@@ -116,7 +99,7 @@ func (f *fixture) create(name, resources string, want types.StackStatus) string 
 }
 
 func (f *fixture) beginUpdate(id, resources string) error {
-	return errorOf(f.api.UpdateStack(f.t.Context(), &sdk.UpdateStackInput{StackName: &id, TemplateBody: things(resources)}))
+	return check.ErrorOf(f.api.UpdateStack(f.t.Context(), &sdk.UpdateStackInput{StackName: &id, TemplateBody: things(resources)}))
 }
 
 func (f *fixture) update(id, resources string, want types.StackStatus) types.Stack {
@@ -129,12 +112,12 @@ func (f *fixture) update(id, resources string, want types.StackStatus) types.Sta
 
 func (f *fixture) remove(id string, want types.StackStatus) types.Stack {
 	f.t.Helper()
-	must(f.api.DeleteStack(f.t.Context(), &sdk.DeleteStackInput{StackName: &id}))
+	check.Must(f.api.DeleteStack(f.t.Context(), &sdk.DeleteStackInput{StackName: &id}))
 	return f.await(id, want)
 }
 
 func (f *fixture) describe(id string) types.Stack {
-	return must(f.api.DescribeStacks(f.t.Context(), &sdk.DescribeStacksInput{StackName: &id})).Stacks[0]
+	return check.Must(f.api.DescribeStacks(f.t.Context(), &sdk.DescribeStacksInput{StackName: &id})).Stacks[0]
 }
 
 // await waits until the stack has this status, and fails as soon as it rests in another.
@@ -162,7 +145,7 @@ func (f *fixture) eventually(what string, holds func() bool) {
 // events lists a stack's events from the oldest, as "A CREATE_FAILED reason".
 func (f *fixture) events(id string) (lines []string) {
 	for pages := sdk.NewDescribeStackEventsPaginator(f.api, &sdk.DescribeStackEventsInput{StackName: &id}); pages.HasMorePages(); {
-		for _, e := range must(pages.NextPage(f.t.Context())).StackEvents {
+		for _, e := range check.Must(pages.NextPage(f.t.Context())).StackEvents {
 			lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s %s %s", *e.LogicalResourceId, e.ResourceStatus, aws.ToString(e.ResourceStatusReason))))
 		}
 	}
@@ -192,5 +175,5 @@ func (f *fixture) awaitEvent(id, event string) {
 // has fails unless exactly these things exist, each given as "name=value".
 func (f *fixture) has(want ...string) {
 	f.t.Helper()
-	equal(f.t, f.All(), want)
+	check.DeepEqual(f.t, f.All(), want)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/service/cloudformation/thingtest"
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestAStackAdoptsNothing(t *testing.T) {
@@ -54,7 +55,7 @@ func TestCurrentPermissionsDecideEachChange(t *testing.T) {
 	f := start(t)
 	ann := f.as(f.User(t, "ann", *allowing("cloudformation:*", "things:*")))
 	grant := func(actions ...string) {
-		must(iamsdk.NewFromConfig(f.Root(t)).PutUserPolicy(t.Context(), &iamsdk.PutUserPolicyInput{UserName: new("ann"), PolicyName: new("test"), PolicyDocument: allowing(actions...)}))
+		check.Must(iamsdk.NewFromConfig(f.Root(t)).PutUserPolicy(t.Context(), &iamsdk.PutUserPolicyInput{UserName: new("ann"), PolicyName: new("test"), PolicyDocument: allowing(actions...)}))
 	}
 	id := ann.create("s", "A: {Name: a, Value: 1}", "CREATE_COMPLETE")
 	grant("cloudformation:*", "things:Describe")
@@ -65,7 +66,7 @@ func TestCurrentPermissionsDecideEachChange(t *testing.T) {
 	f.has("a=1")
 
 	grant("things:*")
-	refused(t, errorOf(ann.api.DeleteStack(t.Context(), &sdk.DeleteStackInput{StackName: &id})), "AccessDenied", "cloudformation:DeleteStack on resource: "+id)
+	refused(t, check.ErrorOf(ann.api.DeleteStack(t.Context(), &sdk.DeleteStackInput{StackName: &id})), "AccessDenied", "cloudformation:DeleteStack on resource: "+id)
 	f.remove(id, "DELETE_COMPLETE")
 	f.has()
 }
@@ -79,18 +80,18 @@ Resources:
 	const policy = `  Policy: {Type: AWS::IAM::Policy, Properties: {PolicyName: p, Users: [!Ref User], PolicyDocument: '%s'}}`
 	update := func(f *fixture, body string, want types.StackStatus) {
 		t.Helper()
-		must(f.api.UpdateStack(t.Context(), &sdk.UpdateStackInput{StackName: new("s"), TemplateBody: &body, Capabilities: namedIAM}))
+		check.Must(f.api.UpdateStack(t.Context(), &sdk.UpdateStackInput{StackName: new("s"), TemplateBody: &body, Capabilities: namedIAM}))
 		f.await("s", want)
 	}
-	must(f.api.CreateStack(t.Context(), &sdk.CreateStackInput{StackName: new("s"), TemplateBody: new(resources), Capabilities: namedIAM}))
+	check.Must(f.api.CreateStack(t.Context(), &sdk.CreateStackInput{StackName: new("s"), TemplateBody: new(resources), Capabilities: namedIAM}))
 	f.await("s", "CREATE_COMPLETE")
 	ann, root := f.as(f.User(t, "ann", *allowing("cloudformation:*", "iam:*UserPolicy"))), iamsdk.NewFromConfig(f.Root(t))
 	withPolicy := resources + fmt.Sprintf(policy, *allowing("sts:GetCallerIdentity"))
 	update(ann, withPolicy, "UPDATE_COMPLETE")
 	update(ann, resources, "UPDATE_COMPLETE")
 
-	must(root.DeleteUser(t.Context(), &iamsdk.DeleteUserInput{UserName: new("bob")}))
-	must(root.CreateUser(t.Context(), &iamsdk.CreateUserInput{UserName: new("bob")}))
+	check.Must(root.DeleteUser(t.Context(), &iamsdk.DeleteUserInput{UserName: new("bob")}))
+	check.Must(root.CreateUser(t.Context(), &iamsdk.CreateUserInput{UserName: new("bob")}))
 	update(ann, withPolicy, "UPDATE_ROLLBACK_COMPLETE")
 	f.wantEvents("s", "Policy CREATE_FAILED The AWS::IAM::User bob was deleted.")
 }
@@ -100,14 +101,14 @@ func TestAStacksRoleActsInItsCallersPlace(t *testing.T) {
 	role := f.Role(t, "deployer", iamtest.Trusting("Service", "cloudformation.amazonaws.com"), "arn:aws:iam::aws:policy/AdministratorAccess")
 	ann, bob := f.as(f.User(t, "ann", *allowing("cloudformation:*", "iam:PassRole"))), f.as(f.User(t, "bob", *allowing("cloudformation:*")))
 	in := &sdk.CreateStackInput{StackName: new("s"), TemplateBody: things("A: {Name: a}"), RoleARN: new(f.Role(t, "wary", iamtest.Trusting("Service", "eks.amazonaws.com")))}
-	refused(t, errorOf(ann.api.CreateStack(ctx, in)), "ValidationError", "cannot be assumed")
+	refused(t, check.ErrorOf(ann.api.CreateStack(ctx, in)), "ValidationError", "cannot be assumed")
 	in.RoleARN = &role
-	refused(t, errorOf(bob.api.CreateStack(ctx, in)), "AccessDenied", "iam:PassRole")
+	refused(t, check.ErrorOf(bob.api.CreateStack(ctx, in)), "AccessDenied", "iam:PassRole")
 
 	f.Give(thingtest.Hold, "a")
-	id := *must(ann.api.CreateStack(ctx, in)).StackId
+	id := *check.Must(ann.api.CreateStack(ctx, in)).StackId
 	f.awaitEvent(id, "A CREATE_IN_PROGRESS Resource creation Initiated")
-	equal(t, f.Clock.Advance(ctx, 2*time.Hour), nil) // past the end of the role's first session
+	check.DeepEqual(t, f.Clock.Advance(ctx, 2*time.Hour), nil) // past the end of the role's first session
 	f.Lift(thingtest.Hold, "a")
 	f.await(id, "CREATE_COMPLETE")
 	bob.update(id, "A: {Name: a, Value: 2}", "UPDATE_COMPLETE")
@@ -135,9 +136,9 @@ func TestEnginesThatStopAndOverlapMakeEachResourceOnce(t *testing.T) {
 	f.runEngine()
 	f.runEngine()
 	f.await(id, "CREATE_COMPLETE")
-	equal(t, len(f.All()), n+1)
-	equal(t, f.Thing("gate").UID, gate)
-	equal(t, len(f.events(id)), 3*(n+1)+2)
+	check.DeepEqual(t, len(f.All()), n+1)
+	check.DeepEqual(t, f.Thing("gate").UID, gate)
+	check.DeepEqual(t, len(f.events(id)), 3*(n+1)+2)
 	f.remove(id, "DELETE_COMPLETE")
 	f.has()
 }

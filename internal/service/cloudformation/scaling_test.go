@@ -17,6 +17,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/cloudformation/catalog"
 	"github.com/slipway-k8s/slipway/internal/service/ec2/ec2test"
 	"github.com/slipway-k8s/slipway/internal/service/ssm"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 const groupTemplate = `
@@ -72,9 +73,9 @@ func TestAGroupsUpdatePolicy(t *testing.T) {
 		return group
 	}
 	update := func(instanceType, policy string) {
-		must(f.api.UpdateStack(t.Context(), &sdk.UpdateStackInput{StackName: new("s"), TemplateBody: new(fmt.Sprintf(groupTemplate, instanceType, policy))}))
+		check.Must(f.api.UpdateStack(t.Context(), &sdk.UpdateStackInput{StackName: new("s"), TemplateBody: new(fmt.Sprintf(groupTemplate, instanceType, policy))}))
 	}
-	must(f.api.CreateStack(t.Context(), &sdk.CreateStackInput{StackName: new("s"), TemplateBody: new(fmt.Sprintf(groupTemplate, "t3.small", "{}"))}))
+	check.Must(f.api.CreateStack(t.Context(), &sdk.CreateStackInput{StackName: new("s"), TemplateBody: new(fmt.Sprintf(groupTemplate, "t3.small", "{}"))}))
 	name := settle("CREATE_COMPLETE", "t3.small,t3.small").Get(groups + "AutoScalingGroupName")
 
 	update("t3.medium", "{}")
@@ -89,7 +90,7 @@ func TestAGroupsUpdatePolicy(t *testing.T) {
 	f.eventually("an instance of the new type is launched", func() bool {
 		return slices.Contains(ec2.Call("DescribeInstances").All("reservationSet/instancesSet/instanceType"), "t3.micro")
 	})
-	must(f.api.CancelUpdateStack(t.Context(), &sdk.CancelUpdateStackInput{StackName: new("s")}))
+	check.Must(f.api.CancelUpdateStack(t.Context(), &sdk.CancelUpdateStackInput{StackName: new("s")}))
 	settle("UPDATE_ROLLBACK_COMPLETE", "t3.large,t3.large")
 
 	update("t3.xlarge", "{AutoScalingReplacingUpdate: {WillReplace: true}}")

@@ -16,19 +16,20 @@ import (
 	"github.com/slipway-k8s/slipway/internal/aws/gateway/gatewaytest"
 	"github.com/slipway-k8s/slipway/internal/clock"
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestEventsNameTheSessionAndHoldNoSecret(t *testing.T) {
 	f, ctx := start(t, clock.Fast), t.Context()
 	f.hasRules.Store(true)
 	f.createUser("keyed")
-	key := must(f.users.CreateAccessKey(ctx, &iamsdk.CreateAccessKeyInput{UserName: new("keyed")})).AccessKey
+	key := check.Must(f.users.CreateAccessKey(ctx, &iamsdk.CreateAccessKeyInput{UserName: new("keyed")})).AccessKey
 	role := f.Role(t, "auditor", iamtest.Trusting("AWS", iamtest.Account))
 	caller := f.User(t, "caller", iamtest.Allowing("sts:AssumeRole"))
 	caller.Region = "us-east-1"
-	session := must(sts.NewFromConfig(caller).AssumeRole(ctx, &sts.AssumeRoleInput{RoleArn: &role, RoleSessionName: new("visit")})).Credentials
+	session := check.Must(sts.NewFromConfig(caller).AssumeRole(ctx, &sts.AssumeRoleInput{RoleArn: &role, RoleSessionName: new("visit")})).Credentials
 	visitor := iamsdk.NewFromConfig(f.Config(*session.AccessKeyId, *session.SecretAccessKey, *session.SessionToken))
-	gatewaytest.Refused(t, errorOf(visitor.DeleteUser(ctx, &iamsdk.DeleteUserInput{UserName: new("keyed")})), "AccessDenied")
+	gatewaytest.Refused(t, check.ErrorOf(visitor.DeleteUser(ctx, &iamsdk.DeleteUserInput{UserName: new("keyed")})), "AccessDenied")
 
 	denied := f.lookup("Username", "visit")
 	if len(denied) != 1 {
@@ -44,7 +45,7 @@ func TestEventsNameTheSessionAndHoldNoSecret(t *testing.T) {
 		}
 	}
 	all := ""
-	for _, e := range must(f.trails.LookupEvents(ctx, nil)).Events {
+	for _, e := range check.Must(f.trails.LookupEvents(ctx, nil)).Events {
 		all += *e.CloudTrailEvent
 	}
 	for text, want := range map[string]bool{
@@ -63,10 +64,10 @@ func TestEventsNameTheSessionAndHoldNoSecret(t *testing.T) {
 
 func TestAReadThatNothingWantsIsRecordedButNotPassedOn(t *testing.T) {
 	f, ctx := start(t, clock.Fast), t.Context()
-	must(f.users.ListRoles(ctx, nil))
+	check.Must(f.users.ListRoles(ctx, nil))
 	unwanted := f.lookup(types.LookupAttributeKeyEventName, "ListRoles")
 	f.hasRules.Store(true)
-	must(f.users.ListUsers(ctx, nil))
+	check.Must(f.users.ListUsers(ctx, nil))
 	wanted := f.lookup(types.LookupAttributeKeyEventName, "ListUsers")
 	if len(unwanted) != 1 || len(wanted) != 1 {
 		t.Fatalf("two calls left %d and %d events", len(unwanted), len(wanted))
@@ -88,12 +89,12 @@ func TestLookupFiltersAndPages(t *testing.T) {
 		want = append([]string{fmt.Sprint("user", i)}, want...)
 		f.advance(time.Minute)
 	}
-	must(f.users.GetUser(ctx, &iamsdk.GetUserInput{UserName: new("user3")}))
+	check.Must(f.users.GetUser(ctx, &iamsdk.GetUserInput{UserName: new("user3")}))
 	created := []types.LookupAttribute{{AttributeKey: "EventName", AttributeValue: new("CreateUser")}}
 	var got []string
 	var events []types.Event
 	for pages := sdk.NewLookupEventsPaginator(f.trails, &sdk.LookupEventsInput{LookupAttributes: created, MaxResults: new(int32(2))}); pages.HasMorePages(); {
-		for _, e := range must(pages.NextPage(ctx)).Events {
+		for _, e := range check.Must(pages.NextPage(ctx)).Events {
 			got, events = append(got, *e.Resources[0].ResourceName), append(events, e)
 		}
 	}
@@ -109,18 +110,18 @@ func TestLookupFiltersAndPages(t *testing.T) {
 			t.Errorf("%s finds %d events, not %d", filter, n, want)
 		}
 	}
-	if n := len(must(f.trails.LookupEvents(ctx, &sdk.LookupEventsInput{StartTime: events[4].EventTime, EndTime: events[2].EventTime})).Events); n != 3 {
+	if n := len(check.Must(f.trails.LookupEvents(ctx, &sdk.LookupEventsInput{StartTime: events[4].EventTime, EndTime: events[2].EventTime})).Events); n != 3 {
 		t.Errorf("three minutes hold %d events", n)
 	}
 	f.AddAccount(t, "444455556666")
-	if n := len(must(sdk.NewFromConfig(f.RootOf(t, "444455556666"), func(o *sdk.Options) { o.Region = "us-east-1" }).LookupEvents(ctx, nil)).Events); n != 0 {
+	if n := len(check.Must(sdk.NewFromConfig(f.RootOf(t, "444455556666"), func(o *sdk.Options) { o.Region = "us-east-1" }).LookupEvents(ctx, nil)).Events); n != 0 {
 		t.Errorf("another account sees %d events", n)
 	}
 	for code, in := range map[string]sdk.LookupEventsInput{
 		"InvalidMaxResultsException": {MaxResults: new(int32(51))}, "InvalidNextTokenException": {NextToken: new("x")},
 		"InvalidLookupAttributesException": {LookupAttributes: slices.Repeat(created, 2)}, "InvalidTimeRangeException": {StartTime: events[0].EventTime, EndTime: events[1].EventTime},
 	} {
-		gatewaytest.Refused(t, errorOf(f.trails.LookupEvents(ctx, &in)), code)
+		gatewaytest.Refused(t, check.ErrorOf(f.trails.LookupEvents(ctx, &in)), code)
 	}
 	f.advance(91 * 24 * time.Hour)
 	if n := len(f.lookup("EventName", "CreateUser")); n != 0 {

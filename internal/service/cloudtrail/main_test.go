@@ -22,19 +22,10 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/s3"
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
-
-// must unwraps the result of a call that only sets a test up.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func errorOf[T any](_ T, err error) error { return err }
 
 // fixture is CloudTrail, S3 and IAM in us-east-1, with their root user. Two services run on its database, as two servers would.
 type fixture struct {
@@ -49,7 +40,7 @@ type fixture struct {
 
 func start(t *testing.T, timing clock.Timing) *fixture {
 	f := &fixture{Server: iamtest.New(t, s3.Schema, cloudtrail.Schema), t: t}
-	f.Clock = must(clock.Open(t.Context(), f.DB, timing))
+	f.Clock = check.Must(clock.Open(t.Context(), f.DB, timing))
 	f.Calls.Now = f.Clock.Now
 	buckets := s3.New(s3.Config{DB: f.DB, Now: f.Clock.Now, Log: f.Log, IAM: f.IAM})
 	config := cloudtrail.Config{DB: f.DB, Clock: f.Clock, Log: f.Log, Calls: f.Calls, Journal: f.Journal, Buckets: buckets, Events: f}
@@ -72,16 +63,16 @@ func (f *fixture) Publish(_ *store.Tx, events ...api.Event) error {
 }
 
 func (f *fixture) createUser(name string) {
-	must(f.users.CreateUser(f.t.Context(), &iamsdk.CreateUserInput{UserName: &name}))
+	check.Must(f.users.CreateUser(f.t.Context(), &iamsdk.CreateUserInput{UserName: &name}))
 }
 
 func (f *fixture) lookup(key types.LookupAttributeKey, value string) []types.Event {
-	return must(f.trails.LookupEvents(f.t.Context(), &sdk.LookupEventsInput{LookupAttributes: []types.LookupAttribute{{AttributeKey: key, AttributeValue: &value}}})).Events
+	return check.Must(f.trails.LookupEvents(f.t.Context(), &sdk.LookupEventsInput{LookupAttributes: []types.LookupAttribute{{AttributeKey: key, AttributeValue: &value}}})).Events
 }
 
 // allow gives a bucket the policy that AWS documents for one trail.
 func (f *fixture) allow(bucket, trail string) {
-	must(f.buckets.PutBucketPolicy(f.t.Context(), &s3sdk.PutBucketPolicyInput{Bucket: &bucket, Policy: new(fmt.Sprintf(`{"Version":"2012-10-17","Statement":[
+	check.Must(f.buckets.PutBucketPolicy(f.t.Context(), &s3sdk.PutBucketPolicyInput{Bucket: &bucket, Policy: new(fmt.Sprintf(`{"Version":"2012-10-17","Statement":[
 		{"Effect":"Allow","Principal":{"Service":"cloudtrail.amazonaws.com"},"Action":"s3:GetBucketAcl","Resource":"arn:aws:s3:::%[1]s"},
 		{"Effect":"Allow","Principal":{"Service":"cloudtrail.amazonaws.com"},"Action":"s3:PutObject","Resource":"arn:aws:s3:::%[1]s/audit/AWSLogs/%[2]s/*",
 		 "Condition":{"StringEquals":{"s3:x-amz-acl":"bucket-owner-full-control","aws:SourceArn":"arn:aws:cloudtrail:us-east-1:%[2]s:trail/%[3]s"}}}]}`,
@@ -90,26 +81,26 @@ func (f *fixture) allow(bucket, trail string) {
 
 // trail makes a trail and its bucket, both of this name, and starts it.
 func (f *fixture) trail(name string) *string {
-	must(f.buckets.CreateBucket(f.t.Context(), &s3sdk.CreateBucketInput{Bucket: &name}))
+	check.Must(f.buckets.CreateBucket(f.t.Context(), &s3sdk.CreateBucketInput{Bucket: &name}))
 	f.allow(name, name)
-	must(f.trails.CreateTrail(f.t.Context(), &sdk.CreateTrailInput{Name: &name, S3BucketName: &name, S3KeyPrefix: new("audit")}))
-	must(f.trails.StartLogging(f.t.Context(), &sdk.StartLoggingInput{Name: &name}))
+	check.Must(f.trails.CreateTrail(f.t.Context(), &sdk.CreateTrailInput{Name: &name, S3BucketName: &name, S3KeyPrefix: new("audit")}))
+	check.Must(f.trails.StartLogging(f.t.Context(), &sdk.StartLoggingInput{Name: &name}))
 	return &name
 }
 
 // delivered returns the keys of a bucket's files, and how often they hold each call, as "CreateUser name" or "GetTrail ".
 func (f *fixture) delivered(bucket *string) (keys []string, calls map[string]int) {
 	calls = map[string]int{}
-	for _, o := range must(f.buckets.ListObjectsV2(f.t.Context(), &s3sdk.ListObjectsV2Input{Bucket: bucket})).Contents {
-		body := must(f.buckets.GetObject(f.t.Context(), &s3sdk.GetObjectInput{Bucket: bucket, Key: o.Key})).Body
+	for _, o := range check.Must(f.buckets.ListObjectsV2(f.t.Context(), &s3sdk.ListObjectsV2Input{Bucket: bucket})).Contents {
+		body := check.Must(f.buckets.GetObject(f.t.Context(), &s3sdk.GetObjectInput{Bucket: bucket, Key: o.Key})).Body
 		var file struct {
 			Records []struct {
 				EventName         string
 				RequestParameters struct{ UserName string }
 			}
 		}
-		must(0, json.NewDecoder(must(gzip.NewReader(body))).Decode(&file))
-		must(0, body.Close())
+		check.Must(0, json.NewDecoder(check.Must(gzip.NewReader(body))).Decode(&file))
+		check.Must(0, body.Close())
 		keys = append(keys, *o.Key)
 		for _, r := range file.Records {
 			calls[r.EventName+" "+r.RequestParameters.UserName]++
@@ -136,4 +127,4 @@ func (f *fixture) await(what string, done func() bool) {
 	}
 }
 
-func (f *fixture) advance(by time.Duration) { must(0, f.Clock.Advance(f.t.Context(), by)) }
+func (f *fixture) advance(by time.Duration) { check.Must(0, f.Clock.Advance(f.t.Context(), by)) }

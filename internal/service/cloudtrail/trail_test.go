@@ -16,6 +16,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/clock"
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestATrailDeliversEachCallOnceWhileItLogs(t *testing.T) {
@@ -25,14 +26,14 @@ func TestATrailDeliversEachCallOnceWhileItLogs(t *testing.T) {
 	for i := range 20 {
 		f.createUser(fmt.Sprint("user", i))
 	}
-	must(f.trails.GetTrail(ctx, &sdk.GetTrailInput{Name: name}))
-	must(f.trails.ListTrails(ctx, nil, func(o *sdk.Options) { o.Region = "eu-west-1" }))
-	must(f.trails.StopLogging(ctx, &sdk.StopLoggingInput{Name: name}))
+	check.Must(f.trails.GetTrail(ctx, &sdk.GetTrailInput{Name: name}))
+	check.Must(f.trails.ListTrails(ctx, nil, func(o *sdk.Options) { o.Region = "eu-west-1" }))
+	check.Must(f.trails.StopLogging(ctx, &sdk.StopLoggingInput{Name: name}))
 	f.createUser("between")
-	must(f.trails.PutEventSelectors(ctx, &sdk.PutEventSelectorsInput{TrailName: name, EventSelectors: []types.EventSelector{{ReadWriteType: "WriteOnly"}}}))
-	must(f.trails.StartLogging(ctx, &sdk.StartLoggingInput{Name: name}))
-	must(f.trails.DescribeTrails(ctx, nil))
-	must(0, f.Journal.Flush(ctx))
+	check.Must(f.trails.PutEventSelectors(ctx, &sdk.PutEventSelectorsInput{TrailName: name, EventSelectors: []types.EventSelector{{ReadWriteType: "WriteOnly"}}}))
+	check.Must(f.trails.StartLogging(ctx, &sdk.StartLoggingInput{Name: name}))
+	check.Must(f.trails.DescribeTrails(ctx, nil))
+	check.Must(0, f.Journal.Flush(ctx))
 	f.createUser("last")
 
 	keys, calls := f.awaitDelivery(name, "CreateUser last")
@@ -66,10 +67,10 @@ func TestABrokenTrailSaysWhyAndStallsNoOther(t *testing.T) {
 	awaitError := func(want string) {
 		f.await("the error "+want, func() bool {
 			f.advance(5 * time.Minute)
-			return aws.ToString(must(f.trails.GetTrailStatus(ctx, &sdk.GetTrailStatusInput{Name: broken})).LatestDeliveryError) == want
+			return aws.ToString(check.Must(f.trails.GetTrailStatus(ctx, &sdk.GetTrailStatusInput{Name: broken})).LatestDeliveryError) == want
 		})
 	}
-	must(f.buckets.DeleteBucket(ctx, &s3sdk.DeleteBucketInput{Bucket: broken}))
+	check.Must(f.buckets.DeleteBucket(ctx, &s3sdk.DeleteBucketInput{Bucket: broken}))
 	f.createUser("dropped")
 	awaitError("NoSuchBucket")
 	f.awaitDelivery(sound, "CreateUser dropped")
@@ -78,7 +79,7 @@ func TestABrokenTrailSaysWhyAndStallsNoOther(t *testing.T) {
 		storetest.Write(t, f.DB, func(tx *store.Tx) error { return api.Quota{Name: "cloudtrail.backlog", Adjustable: true}.Set(tx, n) })
 	}
 	setBacklog(0)
-	must(f.buckets.CreateBucket(ctx, &s3sdk.CreateBucketInput{Bucket: broken}))
+	check.Must(f.buckets.CreateBucket(ctx, &s3sdk.CreateBucketInput{Bucket: broken}))
 	awaitError("AccessDenied")
 	setBacklog(1000)
 	f.createUser("kept")
@@ -100,32 +101,32 @@ func TestTrailCommands(t *testing.T) {
 		"InsufficientS3BucketPolicyException": {Name: new("other"), S3BucketName: name, S3KeyPrefix: new("audit")},
 		"NotImplemented":                      {Name: new("other"), S3BucketName: name, EnableLogFileValidation: new(true)},
 	} {
-		gatewaytest.Refused(t, errorOf(f.trails.CreateTrail(ctx, &in)), code)
+		gatewaytest.Refused(t, check.ErrorOf(f.trails.CreateTrail(ctx, &in)), code)
 	}
-	arn := must(f.trails.UpdateTrail(ctx, &sdk.UpdateTrailInput{Name: name, IsMultiRegionTrail: new(true)})).TrailARN
+	arn := check.Must(f.trails.UpdateTrail(ctx, &sdk.UpdateTrailInput{Name: name, IsMultiRegionTrail: new(true)})).TrailARN
 	abroad := func(o *sdk.Options) { o.Region = "eu-west-1" }
-	if shadows := must(f.trails.DescribeTrails(ctx, nil, abroad)).TrailList; len(shadows) != 1 || *shadows[0].HomeRegion != "us-east-1" || *shadows[0].S3KeyPrefix != "audit" {
+	if shadows := check.Must(f.trails.DescribeTrails(ctx, nil, abroad)).TrailList; len(shadows) != 1 || *shadows[0].HomeRegion != "us-east-1" || *shadows[0].S3KeyPrefix != "audit" {
 		t.Errorf("another Region sees %+v", shadows)
 	}
-	gatewaytest.Refused(t, errorOf(f.trails.StopLogging(ctx, &sdk.StopLoggingInput{Name: arn}, abroad)), "InvalidHomeRegionException")
+	gatewaytest.Refused(t, check.ErrorOf(f.trails.StopLogging(ctx, &sdk.StopLoggingInput{Name: arn}, abroad)), "InvalidHomeRegionException")
 	f.awaitDelivery(name, "DescribeTrails ")
 
-	must(f.trails.AddTags(ctx, &sdk.AddTagsInput{ResourceId: arn, TagsList: []types.Tag{{Key: new("a"), Value: new("1")}, {Key: new("b"), Value: new("2")}}}))
-	must(f.trails.RemoveTags(ctx, &sdk.RemoveTagsInput{ResourceId: arn, TagsList: []types.Tag{{Key: new("a")}}}))
-	if tags := must(f.trails.ListTags(ctx, &sdk.ListTagsInput{ResourceIdList: []string{*arn}})).ResourceTagList[0].TagsList; len(tags) != 1 || *tags[0].Value != "2" {
+	check.Must(f.trails.AddTags(ctx, &sdk.AddTagsInput{ResourceId: arn, TagsList: []types.Tag{{Key: new("a"), Value: new("1")}, {Key: new("b"), Value: new("2")}}}))
+	check.Must(f.trails.RemoveTags(ctx, &sdk.RemoveTagsInput{ResourceId: arn, TagsList: []types.Tag{{Key: new("a")}}}))
+	if tags := check.Must(f.trails.ListTags(ctx, &sdk.ListTagsInput{ResourceIdList: []string{*arn}})).ResourceTagList[0].TagsList; len(tags) != 1 || *tags[0].Value != "2" {
 		t.Errorf("the tags are %v", tags)
 	}
 	selectCategory := func(category string) error {
-		return errorOf(f.trails.PutEventSelectors(ctx, &sdk.PutEventSelectorsInput{TrailName: name, AdvancedEventSelectors: []types.AdvancedEventSelector{{
+		return check.ErrorOf(f.trails.PutEventSelectors(ctx, &sdk.PutEventSelectorsInput{TrailName: name, AdvancedEventSelectors: []types.AdvancedEventSelector{{
 			FieldSelectors: []types.AdvancedFieldSelector{{Field: new("eventCategory"), Equals: []string{category}}},
 		}}}))
 	}
 	gatewaytest.Refused(t, selectCategory("Data"), "NotImplemented", "Data")
-	must(0, selectCategory("Management"))
-	if out := must(f.trails.GetEventSelectors(ctx, &sdk.GetEventSelectorsInput{TrailName: name})); len(out.EventSelectors) != 0 || len(out.AdvancedEventSelectors) != 1 {
+	check.Must(0, selectCategory("Management"))
+	if out := check.Must(f.trails.GetEventSelectors(ctx, &sdk.GetEventSelectorsInput{TrailName: name})); len(out.EventSelectors) != 0 || len(out.AdvancedEventSelectors) != 1 {
 		t.Errorf("the selectors are %+v", out)
 	}
-	gatewaytest.Refused(t, errorOf(sdk.NewFromConfig(f.User(t, "nobody", "")).DeleteTrail(ctx, &sdk.DeleteTrailInput{Name: arn})), "AccessDeniedException")
-	must(f.trails.DeleteTrail(ctx, &sdk.DeleteTrailInput{Name: name}))
-	gatewaytest.Refused(t, errorOf(f.trails.GetTrail(ctx, &sdk.GetTrailInput{Name: name})), "TrailNotFoundException")
+	gatewaytest.Refused(t, check.ErrorOf(sdk.NewFromConfig(f.User(t, "nobody", "")).DeleteTrail(ctx, &sdk.DeleteTrailInput{Name: arn})), "AccessDeniedException")
+	check.Must(f.trails.DeleteTrail(ctx, &sdk.DeleteTrailInput{Name: name}))
+	gatewaytest.Refused(t, check.ErrorOf(f.trails.GetTrail(ctx, &sdk.GetTrailInput{Name: name})), "TrailNotFoundException")
 }

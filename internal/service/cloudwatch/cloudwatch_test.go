@@ -17,18 +17,10 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func errorOf[T any](_ T, err error) error { return err }
 
 type published chan api.Event
 
@@ -62,11 +54,11 @@ func (f *fixture) put(data ...types.MetricDatum) error {
 	for i := range data {
 		data[i].MetricName, data[i].Dimensions = load.MetricName, []types.Dimension{zone, host}
 	}
-	return errorOf(f.PutMetricData(f.t.Context(), &sdk.PutMetricDataInput{Namespace: load.Namespace, MetricData: data}))
+	return check.ErrorOf(f.PutMetricData(f.t.Context(), &sdk.PutMetricDataInput{Namespace: load.Namespace, MetricData: data}))
 }
 
 func (f *fixture) statistics(start time.Time, period int32) (shown []string) {
-	for _, p := range must(f.GetMetricStatistics(f.t.Context(), &sdk.GetMetricStatisticsInput{
+	for _, p := range check.Must(f.GetMetricStatistics(f.t.Context(), &sdk.GetMetricStatisticsInput{
 		Namespace: load.Namespace, MetricName: load.MetricName, Dimensions: load.Dimensions,
 		StartTime: &start, EndTime: new(start.Add(10 * time.Minute)), Period: &period, Statistics: types.Statistic("").Values(),
 	})).Datapoints {
@@ -78,7 +70,7 @@ func (f *fixture) statistics(start time.Time, period int32) (shown []string) {
 func TestSamplesAddUpByPeriod(t *testing.T) {
 	f, t0 := start(t), time.Now().Add(-time.Hour).Truncate(time.Minute)
 	many := slices.Repeat([]types.MetricDatum{{Timestamp: &t0, Value: new(0.5)}}, 400) // enough for the SDK to compress
-	must(0, f.put(append(many,
+	check.Must(0, f.put(append(many,
 		types.MetricDatum{Timestamp: new(t0.Add(time.Minute)), Values: []float64{-1, 4}, Counts: []float64{2, 3}},
 		types.MetricDatum{Timestamp: new(t0.Add(125 * time.Second)), StorageResolution: new(int32(1)), StatisticValues: &types.StatisticSet{SampleCount: new(2.0), Sum: new(8.0), Minimum: new(0.0), Maximum: new(8.0)}},
 	)...))
@@ -92,17 +84,17 @@ func TestSamplesAddUpByPeriod(t *testing.T) {
 		StartTime: &t0, EndTime: new(time.Now()), MaxDatapoints: new(int32(1)),
 		MetricDataQueries: []types.MetricDataQuery{{Id: new("a"), MetricStat: &types.MetricStat{Metric: &load, Period: new(int32(120)), Stat: new("Sum")}}},
 	}); pages.HasMorePages(); {
-		sums = append(sums, must(pages.NextPage(t.Context())).MetricDataResults[0].Values...)
+		sums = append(sums, check.Must(pages.NextPage(t.Context())).MetricDataResults[0].Values...)
 	}
 	if !slices.Equal(sums, []float64{8, 210}) {
 		t.Errorf("the sums, newest first, are %v", sums)
 	}
 	for value, want := range map[string]int{"a": 1, "b": 0} {
-		if got := must(f.ListMetrics(t.Context(), &sdk.ListMetricsInput{Dimensions: []types.DimensionFilter{{Name: host.Name, Value: &value}}})).Metrics; len(got) != want {
+		if got := check.Must(f.ListMetrics(t.Context(), &sdk.ListMetricsInput{Dimensions: []types.DimensionFilter{{Name: host.Name, Value: &value}}})).Metrics; len(got) != want {
 			t.Errorf("Host=%s lists %d metrics, want %d", value, len(got), want)
 		}
 	}
-	must(0, f.Clock.Advance(t.Context(), 16*24*time.Hour))
+	check.Must(0, f.Clock.Advance(t.Context(), 16*24*time.Hour))
 	for deadline := time.Now().Add(30 * time.Second); len(f.statistics(t0, 5)) > 0; time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("old points are not deleted")
@@ -119,9 +111,9 @@ func alarmOnLoad() *sdk.PutMetricAlarmInput {
 
 func TestAnAlarmFollowsItsMetric(t *testing.T) {
 	f, ctx := start(t), t.Context()
-	must(f.PutMetricAlarm(ctx, alarmOnLoad()))
+	check.Must(f.PutMetricAlarm(ctx, alarmOnLoad()))
 	await := func(advance time.Duration, want string) {
-		must(0, f.Clock.Advance(ctx, advance))
+		check.Must(0, f.Clock.Advance(ctx, advance))
 		select {
 		case e := <-f.events:
 			if !strings.Contains(string(e.Detail), `"alarmName":"busy","state":{"value":"`+want+`"`) {
@@ -131,20 +123,20 @@ func TestAnAlarmFollowsItsMetric(t *testing.T) {
 			t.Fatalf("the alarm did not become %s", want)
 		}
 	}
-	must(0, f.put(types.MetricDatum{Value: new(3.0)}))
+	check.Must(0, f.put(types.MetricDatum{Value: new(3.0)}))
 	await(time.Minute, "ALARM")
-	must(0, f.put(types.MetricDatum{Value: new(2.5)}))
+	check.Must(0, f.put(types.MetricDatum{Value: new(2.5)}))
 	await(time.Minute, "OK")
-	a := must(f.DescribeAlarms(ctx, &sdk.DescribeAlarmsInput{AlarmNames: []string{"busy"}})).MetricAlarms[0]
-	if tags := must(f.ListTagsForResource(ctx, &sdk.ListTagsForResourceInput{ResourceARN: a.AlarmArn})).Tags; *a.Threshold != 2.5 || !*a.ActionsEnabled || len(tags) != 1 {
+	a := check.Must(f.DescribeAlarms(ctx, &sdk.DescribeAlarmsInput{AlarmNames: []string{"busy"}})).MetricAlarms[0]
+	if tags := check.Must(f.ListTagsForResource(ctx, &sdk.ListTagsForResourceInput{ResourceARN: a.AlarmArn})).Tags; *a.Threshold != 2.5 || !*a.ActionsEnabled || len(tags) != 1 {
 		t.Errorf("the alarm is %+v with the tags %+v", a, tags)
 	}
 	await(time.Hour, "INSUFFICIENT_DATA")
-	must(f.DeleteAlarms(ctx, &sdk.DeleteAlarmsInput{AlarmNames: []string{"busy"}}))
+	check.Must(f.DeleteAlarms(ctx, &sdk.DeleteAlarmsInput{AlarmNames: []string{"busy"}}))
 
 	var history []string
 	for pages := sdk.NewDescribeAlarmHistoryPaginator(f, &sdk.DescribeAlarmHistoryInput{AlarmName: new("busy"), MaxRecords: new(int32(2))}); pages.HasMorePages(); {
-		for _, item := range must(pages.NextPage(ctx)).AlarmHistoryItems {
+		for _, item := range check.Must(pages.NextPage(ctx)).AlarmHistoryItems {
 			history = append(history, (*item.HistorySummary)[strings.LastIndex(*item.HistorySummary, " ")+1:])
 		}
 	}
@@ -161,17 +153,17 @@ func TestRefusals(t *testing.T) {
 	}
 	gatewaytest.Refused(t, f.put(types.MetricDatum{}), "InvalidParameterCombination", "exactly one")
 	forged := &sdk.PutMetricDataInput{Namespace: new("AWS/EKS"), MetricData: []types.MetricDatum{{MetricName: new("m"), Value: new(1.0)}}}
-	gatewaytest.Refused(t, errorOf(f.PutMetricData(ctx, forged)), "InvalidParameterValue", "AWS/")
-	gatewaytest.Refused(t, errorOf(sdk.NewFromConfig(f.User(t, "nobody", "")).PutMetricData(ctx, forged)), "AccessDenied", "cloudwatch:PutMetricData")
+	gatewaytest.Refused(t, check.ErrorOf(f.PutMetricData(ctx, forged)), "InvalidParameterValue", "AWS/")
+	gatewaytest.Refused(t, check.ErrorOf(sdk.NewFromConfig(f.User(t, "nobody", "")).PutMetricData(ctx, forged)), "AccessDenied", "cloudwatch:PutMetricData")
 	forged.MetricData[0].MetricName = new(strings.Repeat("m", 9<<20))
-	gatewaytest.Refused(t, errorOf(f.PutMetricData(ctx, forged)), "ValidationError", "inflates")
+	gatewaytest.Refused(t, check.ErrorOf(f.PutMetricData(ctx, forged)), "ValidationError", "inflates")
 	notifying := alarmOnLoad()
 	notifying.AlarmActions = []string{"arn:aws:sns:us-east-1:111122223333:ops"}
-	gatewaytest.Refused(t, errorOf(f.PutMetricAlarm(ctx, notifying)), "NotImplemented", "alarm actions")
+	gatewaytest.Refused(t, check.ErrorOf(f.PutMetricAlarm(ctx, notifying)), "NotImplemented", "alarm actions")
 }
 
 func TestAMisspeltUnitIsRefused(t *testing.T) {
 	f := start(t)
-	must(0, f.put(types.MetricDatum{Value: new(1.0), Unit: types.StandardUnitCountSecond}))
+	check.Must(0, f.put(types.MetricDatum{Value: new(1.0), Unit: types.StandardUnitCountSecond}))
 	gatewaytest.Refused(t, f.put(types.MetricDatum{Value: new(1.0), Unit: "count"}), "InvalidParameterValue", "Unit")
 }

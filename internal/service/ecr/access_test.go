@@ -13,6 +13,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/aws/gateway/gatewaytest"
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 const pullOnly = "arn:aws:iam::aws:policy/AmazonEC2ContainerRegistryPullOnly"
@@ -21,24 +22,24 @@ const pullOnly = "arn:aws:iam::aws:policy/AmazonEC2ContainerRegistryPullOnly"
 func (f *fixture) puller() user {
 	role := f.Role(f.t, "puller", iamtest.Trusting("AWS", iamtest.Account), pullOnly)
 	client := sts.NewFromConfig(f.User(f.t, "assumer", iamtest.Allowing("sts:AssumeRole")))
-	keys := must(client.AssumeRole(f.t.Context(), &sts.AssumeRoleInput{RoleArn: &role, RoleSessionName: new("test")})).Credentials
+	keys := check.Must(client.AssumeRole(f.t.Context(), &sts.AssumeRoleInput{RoleArn: &role, RoleSessionName: new("test")})).Credentials
 	return logIn(f.t, f.Config(*keys.AccessKeyId, *keys.SecretAccessKey, *keys.SessionToken))
 }
 
 func TestEachRequestIsDecidedByCurrentPolicies(t *testing.T) {
 	f, img := start(t), newImage()
 	uri, puller := f.create("app"), f.puller()
-	check(f.push(uri+":v1", img))
+	orPanic(f.push(uri+":v1", img))
 	wantWhole(t, puller, uri+":v1", img)
 	puller.raw("POST", "/v2/app/blobs/uploads/", "").want(403, "DENIED", "ecr:InitiateLayerUpload")
-	puller.raw("PUT", "/v2/app/manifests/v2", string(must(img.RawManifest()))).want(403, "ecr:PutImage")
+	puller.raw("PUT", "/v2/app/manifests/v2", string(check.Must(img.RawManifest()))).want(403, "ecr:PutImage")
 	puller.raw("DELETE", "/v2/app/manifests/v1", "").want(403, "ecr:BatchDeleteImage")
 
-	must(iamsdk.NewFromConfig(f.Root(t)).DetachRolePolicy(t.Context(), &iamsdk.DetachRolePolicyInput{RoleName: new("puller"), PolicyArn: new(pullOnly)}))
-	puller.raw("GET", "/v2/app/blobs/"+must(img.ConfigName()).String(), "").want(403, "ecr:GetDownloadUrlForLayer")
+	check.Must(iamsdk.NewFromConfig(f.Root(t)).DetachRolePolicy(t.Context(), &iamsdk.DetachRolePolicyInput{RoleName: new("puller"), PolicyArn: new(pullOnly)}))
+	puller.raw("GET", "/v2/app/blobs/"+check.Must(img.ConfigName()).String(), "").want(403, "ecr:GetDownloadUrlForLayer")
 	puller.raw("GET", "/v2/absent/manifests/v1", "").want(403, "ecr:BatchGetImage")
 	id := puller.raw("GET", "/v2/app/manifests/v1", "").want(403, "assumed-role/puller/test", "repository/app").header.Get("X-Amzn-Requestid")
-	if r := must(f.Journal.Find(t.Context(), id)); r.Operation != "BatchGetImage" || !strings.Contains(r.CallerARN, "puller") || !strings.Contains(r.Explanation, "ecr:BatchGetImage") {
+	if r := check.Must(f.Journal.Find(t.Context(), id)); r.Operation != "BatchGetImage" || !strings.Contains(r.CallerARN, "puller") || !strings.Contains(r.Explanation, "ecr:BatchGetImage") {
 		t.Errorf("the journal has %+v", r)
 	}
 }
@@ -46,7 +47,7 @@ func TestEachRequestIsDecidedByCurrentPolicies(t *testing.T) {
 func TestAPasswordLastsTwelveHoursWhateverItsSession(t *testing.T) {
 	f, img := start(t), newImage()
 	uri, puller := f.create("app")+":v1", f.puller()
-	check(f.push(uri, img))
+	orPanic(f.push(uri, img))
 	f.advance(11 * time.Hour)
 	wantWhole(t, puller, uri, img)
 	f.advance(time.Hour)
@@ -58,8 +59,8 @@ func TestPasswordsThatDoNotWork(t *testing.T) {
 	config := f.User(t, "leaver", iamtest.Allowing("ecr:*"))
 	u := logIn(t, config)
 	u.raw("GET", "/v2/", "").want(200)
-	key := must(config.Credentials.Retrieve(t.Context())).AccessKeyID
-	must(iamsdk.NewFromConfig(f.Root(t)).DeleteAccessKey(t.Context(), &iamsdk.DeleteAccessKeyInput{UserName: new("leaver"), AccessKeyId: &key}))
+	key := check.Must(config.Credentials.Retrieve(t.Context())).AccessKeyID
+	check.Must(iamsdk.NewFromConfig(f.Root(t)).DeleteAccessKey(t.Context(), &iamsdk.DeleteAccessKeyInput{UserName: new("leaver"), AccessKeyId: &key}))
 	u.raw("GET", "/v2/", "").want(403, "invalid")
 
 	u.login = start(t).login // of another installation
@@ -75,7 +76,7 @@ func TestPasswordsThatDoNotWork(t *testing.T) {
 func TestADigestOpensNothingElsewhere(t *testing.T) {
 	f, img := start(t), newImage()
 	uri := f.create("app") + ":v1"
-	check(f.push(uri, img))
+	orPanic(f.push(uri, img))
 	f.AddAccount(t, otherAccount)
 	elsewhere := f.Root(t)
 	elsewhere.Region = "eu-west-1"
@@ -83,50 +84,50 @@ func TestADigestOpensNothingElsewhere(t *testing.T) {
 
 	for repository, u := range map[string]user{"other": f.user, "app": abroad, "apps": stranger} {
 		u.create(repository)
-		u.raw("GET", "/v2/"+repository+"/blobs/"+must(img.ConfigName()).String(), "").want(404)
-		u.raw("GET", "/v2/"+repository+"/manifests/"+must(img.Digest()).String(), "").want(404)
-		u.raw("PUT", "/v2/"+repository+"/manifests/v1", string(must(img.RawManifest()))).want(400, "MANIFEST_BLOB_UNKNOWN")
+		u.raw("GET", "/v2/"+repository+"/blobs/"+check.Must(img.ConfigName()).String(), "").want(404)
+		u.raw("GET", "/v2/"+repository+"/manifests/"+check.Must(img.Digest()).String(), "").want(404)
+		u.raw("PUT", "/v2/"+repository+"/manifests/v1", string(check.Must(img.RawManifest()))).want(400, "MANIFEST_BLOB_UNKNOWN")
 	}
-	wantError(t, errorOf(abroad.pull(uri)), "is for eu-west-1")
-	wantError(t, errorOf(stranger.pull(uri)), "no resource-based policy allows")
+	check.ErrorSays(t, check.ErrorOf(abroad.pull(uri)), "is for eu-west-1")
+	check.ErrorSays(t, check.ErrorOf(stranger.pull(uri)), "no resource-based policy allows")
 }
 
 func TestARepositoryPolicyAdmitsAnotherAccount(t *testing.T) {
 	const policy = `{"Version":"2012-10-17","Statement":{"Effect":"Allow","Principal":{"AWS":"444455556666"},"Action":["ecr:BatchGetImage","ecr:GetDownloadUrlForLayer","ecr:ListImages"]}}`
 	f, ctx, img := start(t), t.Context(), newImage()
 	uri := f.create("app") + ":v1"
-	check(f.push(uri, img))
+	orPanic(f.push(uri, img))
 	f.AddAccount(t, otherAccount)
 	stranger := logIn(t, f.RootOf(t, otherAccount))
 
-	must(f.api.SetRepositoryPolicy(ctx, &sdk.SetRepositoryPolicyInput{RepositoryName: app, PolicyText: new(policy)}))
+	check.Must(f.api.SetRepositoryPolicy(ctx, &sdk.SetRepositoryPolicyInput{RepositoryName: app, PolicyText: new(policy)}))
 	wantWhole(t, stranger, uri, img)
-	if ids := must(stranger.api.ListImages(ctx, &sdk.ListImagesInput{RepositoryName: app, RegistryId: new(iamtest.Account)})).ImageIds; len(ids) != 1 {
+	if ids := check.Must(stranger.api.ListImages(ctx, &sdk.ListImagesInput{RepositoryName: app, RegistryId: new(iamtest.Account)})).ImageIds; len(ids) != 1 {
 		t.Errorf("got %v", ids)
 	}
-	wantError(t, stranger.push(uri, newImage()), "403")
-	if got := *must(f.api.DeleteRepositoryPolicy(ctx, &sdk.DeleteRepositoryPolicyInput{RepositoryName: app})).PolicyText; got != policy {
+	check.ErrorSays(t, stranger.push(uri, newImage()), "403")
+	if got := *check.Must(f.api.DeleteRepositoryPolicy(ctx, &sdk.DeleteRepositoryPolicyInput{RepositoryName: app})).PolicyText; got != policy {
 		t.Errorf("got %s", got)
 	}
-	wantError(t, errorOf(stranger.pull(uri)), "DENIED")
+	check.ErrorSays(t, check.ErrorOf(stranger.pull(uri)), "DENIED")
 }
 
 func TestALockOutNeedsForceAndTheRootCanUndoIt(t *testing.T) {
 	f, ctx := start(t), t.Context()
 	f.create("app")
 	in := &sdk.SetRepositoryPolicyInput{RepositoryName: app, PolicyText: new(`{"Statement":{"Effect":"Deny","Principal":"*","Action":"ecr:*"}}`)}
-	gatewaytest.Refused(t, errorOf(f.api.SetRepositoryPolicy(ctx, in)), "InvalidParameterException", "force")
+	gatewaytest.Refused(t, check.ErrorOf(f.api.SetRepositoryPolicy(ctx, in)), "InvalidParameterException", "force")
 	in.Force = true
-	must(f.api.SetRepositoryPolicy(ctx, in))
+	check.Must(f.api.SetRepositoryPolicy(ctx, in))
 	f.raw("GET", "/v2/app/tags/list", "").want(403, "explicit deny in a resource-based policy")
-	must(f.api.DeleteRepositoryPolicy(ctx, &sdk.DeleteRepositoryPolicyInput{RepositoryName: app}))
+	check.Must(f.api.DeleteRepositoryPolicy(ctx, &sdk.DeleteRepositoryPolicyInput{RepositoryName: app}))
 	f.raw("GET", "/v2/app/tags/list", "").want(200)
 }
 
 func TestPoliciesSeeARepositorysTags(t *testing.T) {
 	f := start(t)
 	f.create("other")
-	must(f.api.CreateRepository(t.Context(), &sdk.CreateRepositoryInput{RepositoryName: app, Tags: []types.Tag{{Key: new("team"), Value: new("a")}}}))
+	check.Must(f.api.CreateRepository(t.Context(), &sdk.CreateRepositoryInput{RepositoryName: app, Tags: []types.Tag{{Key: new("team"), Value: new("a")}}}))
 	u := logIn(t, f.User(t, "member", `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"ecr:GetAuthorizationToken","Resource":"*"},
 		{"Effect":"Allow","Action":"ecr:*","Resource":"*","Condition":{"StringEquals":{"aws:ResourceTag/team":"a"}}}]}`))
 	u.raw("GET", "/v2/app/tags/list", "").want(200)

@@ -25,25 +25,18 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/ecr"
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
 const otherAccount = "444455556666"
 
-// must unwraps the result of a call that only sets a test up.
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
+func orPanic(err error) {
 	if err != nil {
 		panic(err)
 	}
 }
-
-func errorOf[T any](_ T, err error) error { return err }
 
 // fixture is ECR's API and registry, with the root user of the first account.
 type fixture struct {
@@ -55,7 +48,7 @@ type fixture struct {
 func start(t *testing.T) *fixture {
 	f := &fixture{Server: iamtest.New(t, blobstore.Schema, ecr.Schema), dir: t.TempDir()}
 	registry := httptest.NewUnstartedServer(nil)
-	service := must(ecr.Open(t.Context(), ecr.Config{
+	service := check.Must(ecr.Open(t.Context(), ecr.Config{
 		DB: f.DB, Now: f.Clock.Now, IAM: f.IAM, Journal: f.Journal, Log: f.Log, Dir: f.dir, Address: registry.Listener.Addr().String(),
 	}))
 	registry.Config.Handler = service.Registry()
@@ -67,7 +60,7 @@ func start(t *testing.T) *fixture {
 	return f
 }
 
-func (f *fixture) files() []string { return must(filepath.Glob(filepath.Join(f.dir, "*", "*"))) }
+func (f *fixture) files() []string { return check.Must(filepath.Glob(filepath.Join(f.dir, "*", "*"))) }
 
 // awaitFiles waits until the disk holds n layers, finished or not.
 func (f *fixture) awaitFiles(n int) {
@@ -80,7 +73,7 @@ func (f *fixture) awaitFiles(n int) {
 }
 
 func (f *fixture) advance(by time.Duration) {
-	check(f.Clock.Advance(f.t.Context(), by))
+	orPanic(f.Clock.Advance(f.t.Context(), by))
 	f.user = logIn(f.t, f.Root(f.t))
 }
 
@@ -94,35 +87,35 @@ type user struct {
 
 func logIn(t *testing.T, config aws.Config) user {
 	u := user{t: t, api: sdk.NewFromConfig(config)}
-	data := must(u.api.GetAuthorizationToken(t.Context(), &sdk.GetAuthorizationTokenInput{})).AuthorizationData[0]
-	u.login.Username, u.login.Password, _ = strings.Cut(string(must(base64.StdEncoding.DecodeString(*data.AuthorizationToken))), ":")
+	data := check.Must(u.api.GetAuthorizationToken(t.Context(), &sdk.GetAuthorizationTokenInput{})).AuthorizationData[0]
+	u.login.Username, u.login.Password, _ = strings.Cut(string(check.Must(base64.StdEncoding.DecodeString(*data.AuthorizationToken))), ":")
 	u.host = strings.TrimPrefix(*data.ProxyEndpoint, "https://")
 	return u
 }
 
 // create returns the new repository's URI.
 func (u user) create(repository string) string {
-	return *must(u.api.CreateRepository(u.t.Context(), &sdk.CreateRepositoryInput{RepositoryName: &repository})).Repository.RepositoryUri
+	return *check.Must(u.api.CreateRepository(u.t.Context(), &sdk.CreateRepositoryInput{RepositoryName: &repository})).Repository.RepositoryUri
 }
 
 func (u user) push(ref string, content remote.Taggable) error {
-	return remote.Push(must(name.ParseReference(ref)), content, remote.WithAuth(&u.login))
+	return remote.Push(check.Must(name.ParseReference(ref)), content, remote.WithAuth(&u.login))
 }
 
 func (u user) pull(ref string) (v1.Image, error) {
-	return remote.Image(must(name.ParseReference(ref)), remote.WithAuth(&u.login))
+	return remote.Image(check.Must(name.ParseReference(ref)), remote.WithAuth(&u.login))
 }
 
 // tags lists a repository's images, with "" for each that has no tag.
 func (u user) tags(repository string) (tags []string) {
-	for _, id := range must(u.api.ListImages(u.t.Context(), &sdk.ListImagesInput{RepositoryName: &repository})).ImageIds {
+	for _, id := range check.Must(u.api.ListImages(u.t.Context(), &sdk.ListImagesInput{RepositoryName: &repository})).ImageIds {
 		tags = append(tags, aws.ToString(id.ImageTag))
 	}
 	return tags
 }
 
 func (u user) remove(repository string, ids ...types.ImageIdentifier) *sdk.BatchDeleteImageOutput {
-	return must(u.api.BatchDeleteImage(u.t.Context(), &sdk.BatchDeleteImageInput{RepositoryName: &repository, ImageIds: ids}))
+	return check.Must(u.api.BatchDeleteImage(u.t.Context(), &sdk.BatchDeleteImageInput{RepositoryName: &repository, ImageIds: ids}))
 }
 
 type answer struct {
@@ -133,7 +126,7 @@ type answer struct {
 
 // raw makes one registry request. Headers come as names and values.
 func (u user) raw(method, path, body string, headers ...string) answer {
-	r := must(http.NewRequestWithContext(u.t.Context(), method, "http://"+u.host+path, strings.NewReader(body)))
+	r := check.Must(http.NewRequestWithContext(u.t.Context(), method, "http://"+u.host+path, strings.NewReader(body)))
 	if u.login != (authn.Basic{}) {
 		r.SetBasicAuth(u.login.Username, u.login.Password)
 	}
@@ -145,7 +138,7 @@ func (u user) raw(method, path, body string, headers ...string) answer {
 		u.t.Fatal(err)
 	}
 	defer resp.Body.Close()
-	return answer{u.t, fmt.Sprintf("%d %s", resp.StatusCode, must(io.ReadAll(resp.Body))), resp.Header}
+	return answer{u.t, fmt.Sprintf("%d %s", resp.StatusCode, check.Must(io.ReadAll(resp.Body))), resp.Header}
 }
 
 func (a answer) want(status int, words ...string) answer {
@@ -153,24 +146,15 @@ func (a answer) want(status int, words ...string) answer {
 	if !strings.HasPrefix(a.text, fmt.Sprint(status)) {
 		a.t.Errorf("got %s, want %d", a.text, status)
 	}
-	wantError(a.t, fmt.Errorf("%s", a.text), words...)
+	check.ErrorSays(a.t, fmt.Errorf("%s", a.text), words...)
 	return a
 }
 
-func wantError(t *testing.T, err error, words ...string) {
-	t.Helper()
-	for _, word := range words {
-		if err == nil || !strings.Contains(err.Error(), word) {
-			t.Errorf("got %v, want %q in it", err, word)
-		}
-	}
-}
-
 // newImage has three blobs: a config and two layers.
-func newImage() v1.Image { return must(random.Image(512, 2)) }
+func newImage() v1.Image { return check.Must(random.Image(512, 2)) }
 
 func byDigest(content interface{ Digest() (v1.Hash, error) }) types.ImageIdentifier {
-	return types.ImageIdentifier{ImageDigest: new(must(content.Digest()).String())}
+	return types.ImageIdentifier{ImageDigest: new(check.Must(content.Digest()).String())}
 }
 
 func byTag(tag string) types.ImageIdentifier { return types.ImageIdentifier{ImageTag: &tag} }

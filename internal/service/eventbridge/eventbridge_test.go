@@ -24,18 +24,10 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/sqs"
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func errorOf[T any](_ T, err error) error { return err }
 
 var scope = api.NewScope(iamtest.Account, testenv.Region)
 
@@ -63,23 +55,23 @@ func start(t *testing.T) *fixture {
 func (f *fixture) queue(name, rule string) types.Target {
 	policy := fmt.Sprintf(`{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Principal":{"Service":"events.amazonaws.com"},"Action":"sqs:SendMessage",
 		"Resource":%q,"Condition":{"ArnEquals":{"aws:SourceArn":%q}}}]}`, scope.ARN("sqs", name), scope.ARN("events", "rule/"+rule))
-	must(f.queues.CreateQueue(f.t.Context(), &sqssdk.CreateQueueInput{QueueName: &name, Attributes: map[string]string{"Policy": policy}}))
+	check.Must(f.queues.CreateQueue(f.t.Context(), &sqssdk.CreateQueueInput{QueueName: &name, Attributes: map[string]string{"Policy": policy}}))
 	return types.Target{Id: &name, Arn: new(scope.ARN("sqs", name))}
 }
 
 func (f *fixture) rule(name, pattern string, state types.RuleState, targets ...types.Target) {
-	must(f.events.PutRule(f.t.Context(), &sdk.PutRuleInput{Name: &name, EventPattern: &pattern, State: state}))
-	must(f.events.PutTargets(f.t.Context(), &sdk.PutTargetsInput{Rule: &name, Targets: targets}))
+	check.Must(f.events.PutRule(f.t.Context(), &sdk.PutRuleInput{Name: &name, EventPattern: &pattern, State: state}))
+	check.Must(f.events.PutTargets(f.t.Context(), &sdk.PutTargetsInput{Rule: &name, Targets: targets}))
 }
 
 func (f *fixture) put(source, detail string) types.PutEventsResultEntry {
 	entries := []types.PutEventsRequestEntry{{Source: &source, DetailType: new("test"), Detail: &detail}}
-	return must(f.events.PutEvents(f.t.Context(), &sdk.PutEventsInput{Entries: entries})).Entries[0]
+	return check.Must(f.events.PutEvents(f.t.Context(), &sdk.PutEventsInput{Entries: entries})).Entries[0]
 }
 
 func (f *fixture) next(queue string) sqstypes.Message {
 	f.t.Helper()
-	got := must(f.queues.ReceiveMessage(f.t.Context(), &sqssdk.ReceiveMessageInput{QueueUrl: &queue, WaitTimeSeconds: 20, MessageAttributeNames: []string{"All"}}))
+	got := check.Must(f.queues.ReceiveMessage(f.t.Context(), &sqssdk.ReceiveMessageInput{QueueUrl: &queue, WaitTimeSeconds: 20, MessageAttributeNames: []string{"All"}}))
 	if len(got.Messages) != 1 {
 		f.t.Fatalf("%s got no message", queue)
 	}
@@ -87,7 +79,7 @@ func (f *fixture) next(queue string) sqstypes.Message {
 }
 
 func (f *fixture) metric(name, rule string) (sum float64) {
-	for _, p := range must(cwsdk.NewFromConfig(f.Root(f.t)).GetMetricStatistics(f.t.Context(), &cwsdk.GetMetricStatisticsInput{
+	for _, p := range check.Must(cwsdk.NewFromConfig(f.Root(f.t)).GetMetricStatistics(f.t.Context(), &cwsdk.GetMetricStatisticsInput{
 		Namespace: new("AWS/Events"), MetricName: &name, Dimensions: []cwtypes.Dimension{{Name: new("RuleName"), Value: &rule}}, Period: new(int32(60)),
 		StartTime: new(time.Now().Add(-time.Hour)), EndTime: new(time.Now().Add(time.Hour)), Statistics: []cwtypes.Statistic{"Sum"},
 	})).Datapoints {
@@ -130,10 +122,10 @@ func TestOnlyCommittedEventsThatARuleWantsAreKept(t *testing.T) {
 	f := start(t)
 	publish := func(name string, readOnly bool, outcome error) int {
 		_ = f.DB.Write(t.Context(), func(tx *store.Tx) error {
-			must(0, f.service.Publish(tx, api.Event{Scope: scope, Source: "aws.eks", Detail: json.RawMessage(`{"name":"` + name + `"}`), ReadOnly: readOnly}))
+			check.Must(0, f.service.Publish(tx, api.Event{Scope: scope, Source: "aws.eks", Detail: json.RawMessage(`{"name":"` + name + `"}`), ReadOnly: readOnly}))
 			return outcome
 		})
-		return must(store.Load(t.Context(), f.DB, eventbridge.Backlog))
+		return check.Must(store.Load(t.Context(), f.DB, eventbridge.Backlog))
 	}
 	before := publish("early", false, nil)
 	f.rule("writes", `{"source":["aws.eks"]}`, "", f.queue("writes", "writes"))
@@ -154,7 +146,7 @@ func TestOnlyCommittedEventsThatARuleWantsAreKept(t *testing.T) {
 
 func TestAFullBacklogIsReported(t *testing.T) {
 	f := start(t)
-	must(0, f.DB.Write(t.Context(), func(tx *store.Tx) error { return api.Quota{Name: "events.backlog", Adjustable: true}.Set(tx, 1) }))
+	check.Must(0, f.DB.Write(t.Context(), func(tx *store.Tx) error { return api.Quota{Name: "events.backlog", Adjustable: true}.Set(tx, 1) }))
 	f.rule("r", `{"source":["shop"]}`, "", f.queue("q", "r"))
 	if first, second := f.put("shop", "{}"), f.put("shop", "{}"); first.ErrorCode != nil || *second.ErrorCode != "ThrottlingException" || f.metric("ThrottledRules", "r") != 1 {
 		t.Errorf("the entries ended as %+v and %+v", first, second)
@@ -164,13 +156,13 @@ func TestAFullBacklogIsReported(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	f, ctx := start(t), t.Context()
 	f.rule("r", `{"source":["shop"]}`, "", f.queue("q", "r"))
-	gatewaytest.Refused(t, errorOf(f.events.PutRule(ctx, &sdk.PutRuleInput{Name: new("x"), EventPattern: new(`{"a":"b"}`)})), "InvalidEventPatternException", "line 1, column 6")
-	gatewaytest.Refused(t, errorOf(f.events.PutRule(ctx, &sdk.PutRuleInput{Name: new("x"), ScheduleExpression: new("rate(1 day)")})), "NotImplemented", "ScheduleExpression")
-	gatewaytest.Refused(t, errorOf(f.events.DeleteRule(ctx, &sdk.DeleteRuleInput{Name: new("r")})), "ValidationException", "has targets")
-	gatewaytest.Refused(t, errorOf(f.events.DescribeRule(ctx, &sdk.DescribeRuleInput{Name: new("r"), EventBusName: new("other")})), "ResourceNotFoundException", "other")
+	gatewaytest.Refused(t, check.ErrorOf(f.events.PutRule(ctx, &sdk.PutRuleInput{Name: new("x"), EventPattern: new(`{"a":"b"}`)})), "InvalidEventPatternException", "line 1, column 6")
+	gatewaytest.Refused(t, check.ErrorOf(f.events.PutRule(ctx, &sdk.PutRuleInput{Name: new("x"), ScheduleExpression: new("rate(1 day)")})), "NotImplemented", "ScheduleExpression")
+	gatewaytest.Refused(t, check.ErrorOf(f.events.DeleteRule(ctx, &sdk.DeleteRuleInput{Name: new("r")})), "ValidationException", "has targets")
+	gatewaytest.Refused(t, check.ErrorOf(f.events.DescribeRule(ctx, &sdk.DescribeRuleInput{Name: new("r"), EventBusName: new("other")})), "ResourceNotFoundException", "other")
 	function := []types.Target{{Id: new("f"), Arn: new(scope.ARN("lambda", "function:f"))}}
-	gatewaytest.Refused(t, errorOf(f.events.PutTargets(ctx, &sdk.PutTargetsInput{Rule: new("r"), Targets: function})), "NotImplemented", "lambda")
-	gatewaytest.Refused(t, errorOf(sdk.NewFromConfig(f.User(t, "nobody", "")).DisableRule(ctx, &sdk.DisableRuleInput{Name: new("r")})), "AccessDeniedException", "events:DisableRule")
+	gatewaytest.Refused(t, check.ErrorOf(f.events.PutTargets(ctx, &sdk.PutTargetsInput{Rule: new("r"), Targets: function})), "NotImplemented", "lambda")
+	gatewaytest.Refused(t, check.ErrorOf(sdk.NewFromConfig(f.User(t, "nobody", "")).DisableRule(ctx, &sdk.DisableRuleInput{Name: new("r")})), "AccessDeniedException", "events:DisableRule")
 	if forged, broken := f.put("aws.eks", "{}"), f.put("shop", "[]"); *forged.ErrorCode != "NotAuthorizedForSourceException" || *broken.ErrorCode != "MalformedDetail" {
 		t.Errorf("got %s and %s", *forged.ErrorCode, *broken.ErrorCode)
 	}
@@ -178,23 +170,23 @@ func TestRefusals(t *testing.T) {
 
 func TestABusWithATaggedRule(t *testing.T) {
 	f, ctx := start(t), t.Context()
-	bus := must(f.events.CreateEventBus(ctx, &sdk.CreateEventBusInput{Name: new("shop")})).EventBusArn
-	rule := must(f.events.PutRule(ctx, &sdk.PutRuleInput{Name: new("r"), EventBusName: bus, EventPattern: new(`{"source":["s"]}`), Tags: []types.Tag{{Key: new("a"), Value: new("1")}}})).RuleArn
-	must(f.events.TagResource(ctx, &sdk.TagResourceInput{ResourceARN: rule, Tags: []types.Tag{{Key: new("b"), Value: new("2")}}}))
-	must(f.events.UntagResource(ctx, &sdk.UntagResourceInput{ResourceARN: rule, TagKeys: []string{"a"}}))
-	if tags := must(f.events.ListTagsForResource(ctx, &sdk.ListTagsForResourceInput{ResourceARN: rule})).Tags; len(tags) != 1 || *tags[0].Key != "b" || !strings.HasSuffix(*rule, ":rule/shop/r") {
+	bus := check.Must(f.events.CreateEventBus(ctx, &sdk.CreateEventBusInput{Name: new("shop")})).EventBusArn
+	rule := check.Must(f.events.PutRule(ctx, &sdk.PutRuleInput{Name: new("r"), EventBusName: bus, EventPattern: new(`{"source":["s"]}`), Tags: []types.Tag{{Key: new("a"), Value: new("1")}}})).RuleArn
+	check.Must(f.events.TagResource(ctx, &sdk.TagResourceInput{ResourceARN: rule, Tags: []types.Tag{{Key: new("b"), Value: new("2")}}}))
+	check.Must(f.events.UntagResource(ctx, &sdk.UntagResourceInput{ResourceARN: rule, TagKeys: []string{"a"}}))
+	if tags := check.Must(f.events.ListTagsForResource(ctx, &sdk.ListTagsForResourceInput{ResourceARN: rule})).Tags; len(tags) != 1 || *tags[0].Key != "b" || !strings.HasSuffix(*rule, ":rule/shop/r") {
 		t.Errorf("%s has the tags %+v", *rule, tags)
 	}
-	if onDefault := must(f.events.ListRules(ctx, &sdk.ListRulesInput{})).Rules; len(onDefault) != 0 {
+	if onDefault := check.Must(f.events.ListRules(ctx, &sdk.ListRulesInput{})).Rules; len(onDefault) != 0 {
 		t.Errorf("the default bus has %+v", onDefault)
 	}
 	sample := `{"id":"1","account":"1","source":"s","time":"2026-01-01T00:00:00Z","region":"r","resources":[],"detail-type":"t"}`
-	if !must(f.events.TestEventPattern(ctx, &sdk.TestEventPatternInput{EventPattern: new(`{"source":["s"]}`), Event: &sample})).Result {
+	if !check.Must(f.events.TestEventPattern(ctx, &sdk.TestEventPatternInput{EventPattern: new(`{"source":["s"]}`), Event: &sample})).Result {
 		t.Error("the sample does not match")
 	}
-	must(f.events.DeleteRule(ctx, &sdk.DeleteRuleInput{Name: new("r"), EventBusName: bus}))
-	must(f.events.DeleteEventBus(ctx, &sdk.DeleteEventBusInput{Name: new("shop")}))
-	if left := must(f.events.ListEventBuses(ctx, &sdk.ListEventBusesInput{})).EventBuses; len(left) != 1 {
+	check.Must(f.events.DeleteRule(ctx, &sdk.DeleteRuleInput{Name: new("r"), EventBusName: bus}))
+	check.Must(f.events.DeleteEventBus(ctx, &sdk.DeleteEventBusInput{Name: new("shop")}))
+	if left := check.Must(f.events.ListEventBuses(ctx, &sdk.ListEventBusesInput{})).EventBuses; len(left) != 1 {
 		t.Errorf("the buses are %+v", left)
 	}
 }

@@ -15,19 +15,20 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/aws/gateway/gatewaytest"
 	"github.com/slipway-k8s/slipway/internal/service/guardduty"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestAFindingReachesAQueue(t *testing.T) {
 	f := start(t)
 	gatewaytest.Go(t, f.service.Run)
-	must(gdsdk.NewFromConfig(f.Root(t)).CreateDetector(t.Context(), &gdsdk.CreateDetectorInput{Enable: new(true)}))
+	check.Must(gdsdk.NewFromConfig(f.Root(t)).CreateDetector(t.Context(), &gdsdk.CreateDetectorInput{Enable: new(true)}))
 	f.rule("high", `{"source":["aws.guardduty"],"detail-type":["GuardDuty Finding"],
 		"detail":{"severity":[{"numeric":[">=",7]}],"resource":{"eksClusterDetails":{"name":["demo"]}}}}`, "", f.queue("pager", "high"))
 	read := func(resource string) []byte {
 		return fmt.Appendf(nil, `{"auditID":%[1]q,"requestReceivedTimestamp":%[2]q,"requestURI":"/api/v1/%[1]s","verb":"list",
 			"user":{"username":"system:anonymous"},"objectRef":{"resource":%[1]q},"responseStatus":{"code":200}}`, resource, time.Now().Format(time.RFC3339Nano))
 	}
-	must(f.guard.Inspect(t.Context(), guardduty.Cluster{Scope: scope, ID: "1", Name: "demo"}, [][]byte{read("pods"), read("secrets")}))
+	check.Must(f.guard.Inspect(t.Context(), guardduty.Cluster{Scope: scope, ID: "1", Name: "demo"}, [][]byte{read("pods"), read("secrets")}))
 	if body := *f.next("pager").Body; !strings.Contains(body, `"type":"CredentialAccess:Kubernetes/SuccessfulAnonymousAccess"`) {
 		t.Errorf("the event is %s", body)
 	}
@@ -60,10 +61,10 @@ func TestCreatingWithTagsTakesThePermissionToTag(t *testing.T) {
 	}
 	create := func() map[string]error {
 		return map[string]error{
-			"sqs:TagQueue on resource: " + scope.ARN("sqs", "made"):                        errorOf(sqssdk.NewFromConfig(maker).CreateQueue(ctx, queue)),
-			"events:TagResource on resource: " + scope.ARN("events", "rule/made"):          errorOf(events.PutRule(ctx, rule)),
-			"events:TagResource on resource: " + scope.ARN("events", "event-bus/made"):     errorOf(events.CreateEventBus(ctx, bus)),
-			"cloudwatch:TagResource on resource: " + scope.ARN("cloudwatch", "alarm:made"): errorOf(cwsdk.NewFromConfig(maker).PutMetricAlarm(ctx, alarm)),
+			"sqs:TagQueue on resource: " + scope.ARN("sqs", "made"):                        check.ErrorOf(sqssdk.NewFromConfig(maker).CreateQueue(ctx, queue)),
+			"events:TagResource on resource: " + scope.ARN("events", "rule/made"):          check.ErrorOf(events.PutRule(ctx, rule)),
+			"events:TagResource on resource: " + scope.ARN("events", "event-bus/made"):     check.ErrorOf(events.CreateEventBus(ctx, bus)),
+			"cloudwatch:TagResource on resource: " + scope.ARN("cloudwatch", "alarm:made"): check.ErrorOf(cwsdk.NewFromConfig(maker).PutMetricAlarm(ctx, alarm)),
 		}
 	}
 	for denial, err := range create() {

@@ -19,19 +19,10 @@ import (
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
-
-// must unwraps the result of a call that only sets a test up.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func errorOf[T any](_ T, err error) error { return err }
 
 // fixture is the service with one detector. It is also the service's event bus.
 type fixture struct {
@@ -51,7 +42,7 @@ func start(t *testing.T) *fixture {
 	f.Serve(t, f.service.API())
 	gatewaytest.Go(t, f.service.Run)
 	f.api = sdk.NewFromConfig(f.Root(t))
-	f.detector = must(f.api.CreateDetector(t.Context(), &sdk.CreateDetectorInput{Enable: new(true), Tags: map[string]string{"a": "1"}})).DetectorId
+	f.detector = check.Must(f.api.CreateDetector(t.Context(), &sdk.CreateDetectorInput{Enable: new(true), Tags: map[string]string{"a": "1"}})).DetectorId
 	return f
 }
 
@@ -69,14 +60,14 @@ func (f *fixture) events() []api.Event {
 }
 
 func (f *fixture) inspect(events ...[]byte) {
-	must(f.service.Inspect(f.t.Context(), guardduty.Cluster{Scope: api.NewScope(iamtest.Account, testenv.Region), ID: "1", Name: "demo"}, events))
+	check.Must(f.service.Inspect(f.t.Context(), guardduty.Cluster{Scope: api.NewScope(iamtest.Account, testenv.Region), ID: "1", Name: "demo"}, events))
 }
 
 func (f *fixture) findings(in sdk.ListFindingsInput) (all []types.Finding) {
 	in.DetectorId = f.detector
 	for pages := sdk.NewListFindingsPaginator(f.api, &in); pages.HasMorePages(); {
-		ids := must(pages.NextPage(f.t.Context())).FindingIds
-		all = append(all, must(f.api.GetFindings(f.t.Context(), &sdk.GetFindingsInput{DetectorId: f.detector, FindingIds: ids, SortCriteria: in.SortCriteria})).Findings...)
+		ids := check.Must(pages.NextPage(f.t.Context())).FindingIds
+		all = append(all, check.Must(f.api.GetFindings(f.t.Context(), &sdk.GetFindingsInput{DetectorId: f.detector, FindingIds: ids, SortCriteria: in.SortCriteria})).Findings...)
 	}
 	return all
 }
@@ -144,7 +135,7 @@ func TestTheRules(t *testing.T) {
 		var got string
 		for _, finding := range f.findings(sdk.ListFindingsInput{FindingCriteria: where("service.archived", types.Condition{Equals: []string{"false"}})}) {
 			got += *finding.Type
-			must(f.api.ArchiveFindings(t.Context(), &sdk.ArchiveFindingsInput{DetectorId: f.detector, FindingIds: []string{*finding.Id}}))
+			check.Must(f.api.ArchiveFindings(t.Context(), &sdk.ArchiveFindingsInput{DetectorId: f.detector, FindingIds: []string{*finding.Id}}))
 		}
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
@@ -167,26 +158,26 @@ func TestRepeatsCountOnceAndArePublishedLater(t *testing.T) {
 		t.Fatalf("got %d findings, the first counting %d, and %d events", len(all), *all[0].Service.Count, len(f.events()))
 	}
 
-	must(0, f.Clock.Advance(t.Context(), 6*time.Hour))
+	check.Must(0, f.Clock.Advance(t.Context(), 6*time.Hour))
 	f.await("the repeat's event", func() bool { return len(f.events()) == 2 })
 	var detail struct {
 		ID      string
 		Service struct{ Count int }
 	}
 	e := f.events()[1]
-	if must(0, json.Unmarshal(e.Detail, &detail)); e.Source != "aws.guardduty" || e.DetailType != "GuardDuty Finding" || detail.ID != *all[0].Id || detail.Service.Count != 2 {
+	if check.Must(0, json.Unmarshal(e.Detail, &detail)); e.Source != "aws.guardduty" || e.DetailType != "GuardDuty Finding" || detail.ID != *all[0].Id || detail.Service.Count != 2 {
 		t.Errorf("published %+v", e)
 	}
-	must(0, f.Clock.Advance(t.Context(), 90*24*time.Hour))
+	check.Must(0, f.Clock.Advance(t.Context(), 90*24*time.Hour))
 	f.await("the finding to expire", func() bool { return len(f.findings(sdk.ListFindingsInput{})) == 0 })
 }
 
 func TestWhatHappenedWhileTheDetectorWasOffRaisesNothing(t *testing.T) {
 	f := start(t)
-	must(f.api.UpdateDetector(t.Context(), &sdk.UpdateDetectorInput{DetectorId: f.detector, Enable: new(false)}))
+	check.Must(f.api.UpdateDetector(t.Context(), &sdk.UpdateDetectorInput{DetectorId: f.detector, Enable: new(false)}))
 	whileOff := event(toAnonymous)
 	f.inspect(whileOff)
-	must(f.api.UpdateDetector(t.Context(), &sdk.UpdateDetectorInput{DetectorId: f.detector, Enable: new(true)}))
+	check.Must(f.api.UpdateDetector(t.Context(), &sdk.UpdateDetectorInput{DetectorId: f.detector, Enable: new(true)}))
 	f.inspect(whileOff, event(exec))
 	if all := f.findings(sdk.ListFindingsInput{}); len(all) != 1 || *all[0].Severity != 5 {
 		t.Errorf("got %d findings, want only the exec", len(all))
@@ -209,29 +200,29 @@ func TestFindingsAreSelectedSortedAndBounded(t *testing.T) {
 	if !slices.Equal(got, []string{"rolebindings", "pods"}) {
 		t.Errorf("got findings for %v", got)
 	}
-	gatewaytest.Refused(t, errorOf(f.api.ListFindings(t.Context(), &sdk.ListFindingsInput{DetectorId: f.detector, FindingCriteria: where("colour", types.Condition{})})), "NotImplemented", "colour")
+	gatewaytest.Refused(t, check.ErrorOf(f.api.ListFindings(t.Context(), &sdk.ListFindingsInput{DetectorId: f.detector, FindingCriteria: where("colour", types.Condition{})})), "NotImplemented", "colour")
 }
 
 func TestADetectorsLife(t *testing.T) {
 	f, ctx := start(t), t.Context()
-	gatewaytest.Refused(t, errorOf(f.api.CreateDetector(ctx, &sdk.CreateDetectorInput{Enable: new(true)})), "BadRequestException", "already exists")
+	gatewaytest.Refused(t, check.ErrorOf(f.api.CreateDetector(ctx, &sdk.CreateDetectorInput{Enable: new(true)})), "BadRequestException", "already exists")
 	feature := func(name types.DetectorFeature, status types.FeatureStatus) error {
-		return errorOf(f.api.UpdateDetector(ctx, &sdk.UpdateDetectorInput{DetectorId: f.detector, Features: []types.DetectorFeatureConfiguration{{Name: name, Status: status}}}))
+		return check.ErrorOf(f.api.UpdateDetector(ctx, &sdk.UpdateDetectorInput{DetectorId: f.detector, Features: []types.DetectorFeatureConfiguration{{Name: name, Status: status}}}))
 	}
 	gatewaytest.Refused(t, feature(types.DetectorFeatureRuntimeMonitoring, types.FeatureStatusEnabled), "NotImplemented", "RUNTIME_MONITORING")
-	gatewaytest.Refused(t, errorOf(f.api.ListIPSets(ctx, &sdk.ListIPSetsInput{DetectorId: f.detector})), "NotImplemented", "ListIPSets")
-	must(0, feature(types.DetectorFeatureEksAuditLogs, types.FeatureStatusDisabled))
+	gatewaytest.Refused(t, check.ErrorOf(f.api.ListIPSets(ctx, &sdk.ListIPSetsInput{DetectorId: f.detector})), "NotImplemented", "ListIPSets")
+	check.Must(0, feature(types.DetectorFeatureEksAuditLogs, types.FeatureStatusDisabled))
 	arn := new("arn:aws:guardduty:" + testenv.Region + ":" + iamtest.Account + ":detector/" + *f.detector)
-	must(f.api.TagResource(ctx, &sdk.TagResourceInput{ResourceArn: arn, Tags: map[string]string{"b": "2"}}))
-	must(f.api.UntagResource(ctx, &sdk.UntagResourceInput{ResourceArn: arn, TagKeys: []string{"a"}}))
+	check.Must(f.api.TagResource(ctx, &sdk.TagResourceInput{ResourceArn: arn, Tags: map[string]string{"b": "2"}}))
+	check.Must(f.api.UntagResource(ctx, &sdk.UntagResourceInput{ResourceArn: arn, TagKeys: []string{"a"}}))
 
-	d := must(f.api.GetDetector(ctx, &sdk.GetDetectorInput{DetectorId: f.detector}))
+	d := check.Must(f.api.GetDetector(ctx, &sdk.GetDetectorInput{DetectorId: f.detector}))
 	if d.Status != "ENABLED" || d.Features[0].Status != "DISABLED" || fmt.Sprint(d.Tags) != "map[b:2]" || !strings.HasSuffix(*d.ServiceRole, "/AWSServiceRoleForAmazonGuardDuty") {
 		t.Errorf("described %+v", d)
 	}
-	must(f.api.DeleteDetector(ctx, &sdk.DeleteDetectorInput{DetectorId: f.detector}))
-	gatewaytest.Refused(t, errorOf(f.api.GetDetector(ctx, &sdk.GetDetectorInput{DetectorId: f.detector})), "BadRequestException", "not owned")
-	if ids := must(f.api.ListDetectors(ctx, &sdk.ListDetectorsInput{})).DetectorIds; len(ids) != 0 {
+	check.Must(f.api.DeleteDetector(ctx, &sdk.DeleteDetectorInput{DetectorId: f.detector}))
+	gatewaytest.Refused(t, check.ErrorOf(f.api.GetDetector(ctx, &sdk.GetDetectorInput{DetectorId: f.detector})), "BadRequestException", "not owned")
+	if ids := check.Must(f.api.ListDetectors(ctx, &sdk.ListDetectorsInput{})).DetectorIds; len(ids) != 0 {
 		t.Errorf("listed %v", ids)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 // Each operation is run with plausible names, so that it gets as far as asking for permission.
@@ -26,7 +27,7 @@ func TestEveryOperationAsksForItsOwnAction(t *testing.T) {
 		if description := in.Elem().FieldByName("Description"); description.Kind() == reflect.Pointer {
 			description.Set(reflect.ValueOf(str("text")))
 		}
-		err := as(t, s, nobody, func(c *api.Call) error { return errOf(op.Run(c, in.Interface())) })
+		err := as(t, s, nobody, func(c *api.Call) error { return check.ErrorOf(op.Run(c, in.Interface())) })
 		if !api.AccessDenied.Is(err) || !strings.Contains(err.Error(), "perform: iam:"+op.Name()+" on") {
 			t.Errorf("%s: %v", op.Name(), err)
 		}
@@ -43,36 +44,36 @@ func TestEachChangeDecidesTheNextRequest(t *testing.T) {
 	s, root := start(t)
 	ctx, user, group := t.Context(), str("ann"), str("devs")
 	ann := sdk.NewFromConfig(s.User(t, *user, ""))
-	try := func() error { return errOf(ann.ListRoles(ctx, nil)) }
+	try := func() error { return check.ErrorOf(ann.ListRoles(ctx, nil)) }
 	refused(t, try(), "AccessDenied", "User: "+prefix+"user/ann is not authorized to perform: iam:ListRoles on resource: "+prefix+"role/ "+
 		"because no identity-based policy allows the iam:ListRoles action")
 
-	must(root.CreateGroup(ctx, &sdk.CreateGroupInput{GroupName: group}))
-	must(root.AttachGroupPolicy(ctx, &sdk.AttachGroupPolicyInput{GroupName: group, PolicyArn: str(readOnly)}))
-	must(root.AddUserToGroup(ctx, &sdk.AddUserToGroupInput{GroupName: group, UserName: user}))
-	equal(t, try(), nil)
+	check.Must(root.CreateGroup(ctx, &sdk.CreateGroupInput{GroupName: group}))
+	check.Must(root.AttachGroupPolicy(ctx, &sdk.AttachGroupPolicyInput{GroupName: group, PolicyArn: str(readOnly)}))
+	check.Must(root.AddUserToGroup(ctx, &sdk.AddUserToGroupInput{GroupName: group, UserName: user}))
+	check.Equal(t, try(), nil)
 
-	must(root.PutGroupPolicy(ctx, &sdk.PutGroupPolicyInput{GroupName: group, PolicyName: str("no"), PolicyDocument: document(`{"Effect":"Deny","Action":"IAM:listroles","Resource":"*"}`)}))
+	check.Must(root.PutGroupPolicy(ctx, &sdk.PutGroupPolicyInput{GroupName: group, PolicyName: str("no"), PolicyDocument: document(`{"Effect":"Deny","Action":"IAM:listroles","Resource":"*"}`)}))
 	refused(t, try(), "AccessDenied", "with an explicit deny in an identity-based policy")
-	must(root.DeleteGroupPolicy(ctx, &sdk.DeleteGroupPolicyInput{GroupName: group, PolicyName: str("no")}))
-	equal(t, try(), nil)
+	check.Must(root.DeleteGroupPolicy(ctx, &sdk.DeleteGroupPolicyInput{GroupName: group, PolicyName: str("no")}))
+	check.Equal(t, try(), nil)
 
-	must(root.PutUserPermissionsBoundary(ctx, &sdk.PutUserPermissionsBoundaryInput{UserName: user, PermissionsBoundary: str("arn:aws:iam::aws:policy/AmazonEKS_CNI_Policy")}))
+	check.Must(root.PutUserPermissionsBoundary(ctx, &sdk.PutUserPermissionsBoundaryInput{UserName: user, PermissionsBoundary: str("arn:aws:iam::aws:policy/AmazonEKS_CNI_Policy")}))
 	refused(t, try(), "AccessDenied", "no permissions boundary allows")
-	must(root.PutUserPermissionsBoundary(ctx, &sdk.PutUserPermissionsBoundaryInput{UserName: user, PermissionsBoundary: str(admin)}))
-	equal(t, try(), nil)
+	check.Must(root.PutUserPermissionsBoundary(ctx, &sdk.PutUserPermissionsBoundaryInput{UserName: user, PermissionsBoundary: str(admin)}))
+	check.Equal(t, try(), nil)
 
-	must(root.RemoveUserFromGroup(ctx, &sdk.RemoveUserFromGroupInput{GroupName: group, UserName: user}))
+	check.Must(root.RemoveUserFromGroup(ctx, &sdk.RemoveUserFromGroupInput{GroupName: group, UserName: user}))
 	refused(t, try(), "AccessDenied", "no identity-based policy")
-	must(root.DeleteUserPermissionsBoundary(ctx, &sdk.DeleteUserPermissionsBoundaryInput{UserName: user}))
-	equal(t, must(root.GetUser(ctx, &sdk.GetUserInput{UserName: user})).User.PermissionsBoundary, nil)
+	check.Must(root.DeleteUserPermissionsBoundary(ctx, &sdk.DeleteUserPermissionsBoundaryInput{UserName: user}))
+	check.Equal(t, check.Must(root.GetUser(ctx, &sdk.GetUserInput{UserName: user})).User.PermissionsBoundary, nil)
 }
 
 func TestGlobalConditionKeys(t *testing.T) {
 	s, root := start(t)
 	ctx, ann := t.Context(), sdk.NewFromConfig(s.User(t, "ann", ""))
-	must(root.TagUser(ctx, &sdk.TagUserInput{UserName: str("ann"), Tags: tags("team", "a")}))
-	id := *must(root.GetUser(ctx, &sdk.GetUserInput{UserName: str("ann")})).User.UserId
+	check.Must(root.TagUser(ctx, &sdk.TagUserInput{UserName: str("ann"), Tags: tags("team", "a")}))
+	id := *check.Must(root.GetUser(ctx, &sdk.GetUserInput{UserName: str("ann")})).User.UserId
 	for _, condition := range []string{
 		`"StringEquals":{"aws:username":"ann","aws:userid":"` + id + `","aws:PrincipalType":"User","aws:PrincipalTag/Team":"a"}`,
 		`"StringEquals":{"aws:PrincipalAccount":"` + iamtest.Account + `","aws:ResourceAccount":"${aws:PrincipalAccount}","aws:RequestedRegion":"us-east-1"}`,
@@ -83,7 +84,7 @@ func TestGlobalConditionKeys(t *testing.T) {
 		`"DateGreaterThan":{"aws:CurrentTime":"2020-01-01T00:00:00Z"},"NumericGreaterThan":{"aws:EpochTime":1600000000}`,
 		`"Null":{"aws:TokenIssueTime":true,"aws:MultiFactorAuthPresent":true,"aws:SourceIdentity":true}`,
 	} {
-		must(root.PutUserPolicy(ctx, &sdk.PutUserPolicyInput{
+		check.Must(root.PutUserPolicy(ctx, &sdk.PutUserPolicyInput{
 			UserName: str("ann"), PolicyName: str("p"), PolicyDocument: document(`{"Effect":"Allow","Action":"*","Resource":"*","Condition":{` + condition + `}}`),
 		}))
 		if _, err := ann.ListRoles(ctx, nil, func(o *sdk.Options) { o.Region = "eu-west-3" }); err != nil {
@@ -101,16 +102,16 @@ func TestADelegateCanOnlyMakeBoundedRolesForItsTeam(t *testing.T) {
 		{"Effect":"Allow","Action":"iam:AttachRolePolicy","Resource":"*","Condition":{"StringEquals":
 			{"iam:ResourceTag/team":"a","aws:ResourceTag/team":"a","iam:PermissionsBoundary":"` + readOnly + `","iam:PolicyARN":"` + admin + `"}}}`)))
 	create := func(path string, boundary *string, team string) error {
-		return errOf(dev.CreateRole(ctx, &sdk.CreateRoleInput{RoleName: str("r"), Path: &path, PermissionsBoundary: boundary, Tags: tags("team", team), AssumeRolePolicyDocument: &trustEC2}))
+		return check.ErrorOf(dev.CreateRole(ctx, &sdk.CreateRoleInput{RoleName: str("r"), Path: &path, PermissionsBoundary: boundary, Tags: tags("team", team), AssumeRolePolicyDocument: &trustEC2}))
 	}
 	refused(t, create("/team/", nil, "a"), "AccessDenied", "iam:CreateRole")
 	refused(t, create("/", str(readOnly), "a"), "AccessDenied", "iam:CreateRole")
 	refused(t, create("/team/", str(readOnly), "b"), "AccessDenied", "iam:TagRole")
-	equal(t, create("/team/", str(readOnly), "a"), nil)
+	check.Equal(t, create("/team/", str(readOnly), "a"), nil)
 	attach := func(role, arn string) error {
-		return errOf(dev.AttachRolePolicy(ctx, &sdk.AttachRolePolicyInput{RoleName: &role, PolicyArn: &arn}))
+		return check.ErrorOf(dev.AttachRolePolicy(ctx, &sdk.AttachRolePolicyInput{RoleName: &role, PolicyArn: &arn}))
 	}
-	equal(t, attach("r", admin), nil)
+	check.Equal(t, attach("r", admin), nil)
 	refused(t, attach("r", readOnly), "AccessDenied")
 	refused(t, attach("foreign", admin), "AccessDenied")
 	refused(t, attach("missing", admin), "AccessDenied")

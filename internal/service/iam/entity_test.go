@@ -17,38 +17,39 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestARoleIsReturnedWithAWSsFields(t *testing.T) {
 	_, root := start(t)
 	ctx := t.Context()
 	trust := "{\r\n \"Version\": \"2012-10-17\", \"Statement\": {\"Effect\": \"Allow\", \"Action\": \"sts:AssumeRole\", \"Principal\": {\"Service\": \"ec2.amazonaws.com\"}}}"
-	made := must(root.CreateRole(ctx, &sdk.CreateRoleInput{
+	made := check.Must(root.CreateRole(ctx, &sdk.CreateRoleInput{
 		RoleName: str("Web"), Path: str("/team/a/"), AssumeRolePolicyDocument: str("\uFEFF" + trust), Description: str("a <b> & c"),
 		MaxSessionDuration: aws.Int32(7200), PermissionsBoundary: str(readOnly), Tags: tags("b", "", "a", "1"),
 	})).Role
-	equal(t, *made.Arn, prefix+"role/team/a/Web")
-	equal(t, made.Description == nil && made.MaxSessionDuration == nil, true)
+	check.Equal(t, *made.Arn, prefix+"role/team/a/Web")
+	check.Equal(t, made.Description == nil && made.MaxSessionDuration == nil, true)
 
-	got := must(root.GetRole(ctx, &sdk.GetRoleInput{RoleName: str("wEB")})).Role
-	equal(t, *got.RoleId, *made.RoleId)
-	equal(t, len(*got.RoleId), 21)
-	equal(t, must(url.PathUnescape(*got.AssumeRolePolicyDocument)), trust)
-	equal(t, strings.ContainsAny(*got.AssumeRolePolicyDocument, `{" +`), false)
-	equal(t, *got.Description, "a <b> & c")
-	equal(t, *got.MaxSessionDuration, 7200)
-	equal(t, *got.PermissionsBoundary.PermissionsBoundaryArn, readOnly)
-	equal(t, tagText(got.Tags), "a=1 b=")
-	equal(t, got.RoleLastUsed.LastUsedDate, nil)
+	got := check.Must(root.GetRole(ctx, &sdk.GetRoleInput{RoleName: str("wEB")})).Role
+	check.Equal(t, *got.RoleId, *made.RoleId)
+	check.Equal(t, len(*got.RoleId), 21)
+	check.Equal(t, check.Must(url.PathUnescape(*got.AssumeRolePolicyDocument)), trust)
+	check.Equal(t, strings.ContainsAny(*got.AssumeRolePolicyDocument, `{" +`), false)
+	check.Equal(t, *got.Description, "a <b> & c")
+	check.Equal(t, *got.MaxSessionDuration, 7200)
+	check.Equal(t, *got.PermissionsBoundary.PermissionsBoundaryArn, readOnly)
+	check.Equal(t, tagText(got.Tags), "a=1 b=")
+	check.Equal(t, got.RoleLastUsed.LastUsedDate, nil)
 
-	must(root.UpdateRole(ctx, &sdk.UpdateRoleInput{RoleName: str("web"), MaxSessionDuration: aws.Int32(3600)}))
-	must(root.UpdateRoleDescription(ctx, &sdk.UpdateRoleDescriptionInput{RoleName: str("web"), Description: str("")}))
-	listed := must(root.ListRoles(ctx, nil)).Roles[0]
-	equal(t, *listed.MaxSessionDuration, 3600)
-	equal(t, listed.Description == nil && listed.Tags == nil && listed.PermissionsBoundary == nil && listed.RoleLastUsed == nil, true)
+	check.Must(root.UpdateRole(ctx, &sdk.UpdateRoleInput{RoleName: str("web"), MaxSessionDuration: aws.Int32(3600)}))
+	check.Must(root.UpdateRoleDescription(ctx, &sdk.UpdateRoleDescriptionInput{RoleName: str("web"), Description: str("")}))
+	listed := check.Must(root.ListRoles(ctx, nil)).Roles[0]
+	check.Equal(t, *listed.MaxSessionDuration, 3600)
+	check.Equal(t, listed.Description == nil && listed.Tags == nil && listed.PermissionsBoundary == nil && listed.RoleLastUsed == nil, true)
 
-	must(root.DeleteRole(ctx, &sdk.DeleteRoleInput{RoleName: str("web")}))
-	refused(t, errOf(root.GetRole(ctx, &sdk.GetRoleInput{RoleName: str("web")})), "NoSuchEntity", "The role with name web cannot be found.")
+	check.Must(root.DeleteRole(ctx, &sdk.DeleteRoleInput{RoleName: str("web")}))
+	refused(t, check.ErrorOf(root.GetRole(ctx, &sdk.GetRoleInput{RoleName: str("web")})), "NoSuchEntity", "The role with name web cannot be found.")
 }
 
 func TestABadRoleIsRefusedAndLeavesNothing(t *testing.T) {
@@ -82,8 +83,8 @@ func TestABadRoleIsRefusedAndLeavesNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			in := input{RoleName: str("new"), AssumeRolePolicyDocument: &trustEC2}
 			c.change(&in)
-			refused(t, errOf(root.CreateRole(t.Context(), &in)), c.code, c.words)
-			equal(t, len(must(root.ListRoles(t.Context(), nil)).Roles), 1)
+			refused(t, check.ErrorOf(root.CreateRole(t.Context(), &in)), c.code, c.words)
+			check.Equal(t, len(check.Must(root.ListRoles(t.Context(), nil)).Roles), 1)
 		})
 	}
 }
@@ -91,40 +92,40 @@ func TestABadRoleIsRefusedAndLeavesNothing(t *testing.T) {
 func TestDeleteConflictsNameWhatIsInTheWay(t *testing.T) {
 	s, root := start(t)
 	ctx, user, role, group, profile := t.Context(), str("ann"), str("web"), str("devs"), str("hosts")
-	key := must(s.User(t, *user, iamtest.Allowing("s3:*")).Credentials.Retrieve(ctx)).AccessKeyID
-	own := must(root.CreatePolicy(ctx, &sdk.CreatePolicyInput{PolicyName: str("own"), PolicyDocument: str(iamtest.Allowing("s3:*"))})).Policy.Arn
+	key := check.Must(s.User(t, *user, iamtest.Allowing("s3:*")).Credentials.Retrieve(ctx)).AccessKeyID
+	own := check.Must(root.CreatePolicy(ctx, &sdk.CreatePolicyInput{PolicyName: str("own"), PolicyDocument: str(iamtest.Allowing("s3:*"))})).Policy.Arn
 	s.Role(t, *role, trustEC2, *own)
-	must(root.CreateGroup(ctx, &sdk.CreateGroupInput{GroupName: group}))
-	must(root.AddUserToGroup(ctx, &sdk.AddUserToGroupInput{GroupName: group, UserName: user}))
-	must(root.CreateInstanceProfile(ctx, &sdk.CreateInstanceProfileInput{InstanceProfileName: profile}))
-	must(root.AddRoleToInstanceProfile(ctx, &sdk.AddRoleToInstanceProfileInput{InstanceProfileName: profile, RoleName: role}))
-	must(root.PutUserPermissionsBoundary(ctx, &sdk.PutUserPermissionsBoundaryInput{UserName: user, PermissionsBoundary: own}))
-	must(root.CreatePolicyVersion(ctx, &sdk.CreatePolicyVersionInput{PolicyArn: own, PolicyDocument: str(iamtest.Allowing("ec2:*"))}))
-	deleteUser := func() error { return errOf(root.DeleteUser(ctx, &sdk.DeleteUserInput{UserName: user})) }
-	deleteRole := func() error { return errOf(root.DeleteRole(ctx, &sdk.DeleteRoleInput{RoleName: role})) }
-	deleteGroup := func() error { return errOf(root.DeleteGroup(ctx, &sdk.DeleteGroupInput{GroupName: group})) }
-	deletePolicy := func() error { return errOf(root.DeletePolicy(ctx, &sdk.DeletePolicyInput{PolicyArn: own})) }
+	check.Must(root.CreateGroup(ctx, &sdk.CreateGroupInput{GroupName: group}))
+	check.Must(root.AddUserToGroup(ctx, &sdk.AddUserToGroupInput{GroupName: group, UserName: user}))
+	check.Must(root.CreateInstanceProfile(ctx, &sdk.CreateInstanceProfileInput{InstanceProfileName: profile}))
+	check.Must(root.AddRoleToInstanceProfile(ctx, &sdk.AddRoleToInstanceProfileInput{InstanceProfileName: profile, RoleName: role}))
+	check.Must(root.PutUserPermissionsBoundary(ctx, &sdk.PutUserPermissionsBoundaryInput{UserName: user, PermissionsBoundary: own}))
+	check.Must(root.CreatePolicyVersion(ctx, &sdk.CreatePolicyVersionInput{PolicyArn: own, PolicyDocument: str(iamtest.Allowing("ec2:*"))}))
+	deleteUser := func() error { return check.ErrorOf(root.DeleteUser(ctx, &sdk.DeleteUserInput{UserName: user})) }
+	deleteRole := func() error { return check.ErrorOf(root.DeleteRole(ctx, &sdk.DeleteRoleInput{RoleName: role})) }
+	deleteGroup := func() error { return check.ErrorOf(root.DeleteGroup(ctx, &sdk.DeleteGroupInput{GroupName: group})) }
+	deletePolicy := func() error { return check.ErrorOf(root.DeletePolicy(ctx, &sdk.DeletePolicyInput{PolicyArn: own})) }
 	deleteProfile := func() error {
-		return errOf(root.DeleteInstanceProfile(ctx, &sdk.DeleteInstanceProfileInput{InstanceProfileName: profile}))
+		return check.ErrorOf(root.DeleteInstanceProfile(ctx, &sdk.DeleteInstanceProfileInput{InstanceProfileName: profile}))
 	}
 
 	refused(t, deletePolicy(), "DeleteConflict", prefix+"role/web", prefix+"user/ann")
 	refused(t, deleteGroup(), "DeleteConflict", "ann")
 	refused(t, deleteUser(), "DeleteConflict", "devs")
-	must(root.RemoveUserFromGroup(ctx, &sdk.RemoveUserFromGroupInput{GroupName: group, UserName: user}))
+	check.Must(root.RemoveUserFromGroup(ctx, &sdk.RemoveUserFromGroupInput{GroupName: group, UserName: user}))
 	refused(t, deleteUser(), "DeleteConflict", key)
-	must(root.DeleteAccessKey(ctx, &sdk.DeleteAccessKeyInput{UserName: user, AccessKeyId: &key}))
+	check.Must(root.DeleteAccessKey(ctx, &sdk.DeleteAccessKeyInput{UserName: user, AccessKeyId: &key}))
 	refused(t, deleteUser(), "DeleteConflict", "must delete policies first", "test")
-	must(root.DeleteUserPolicy(ctx, &sdk.DeleteUserPolicyInput{UserName: user, PolicyName: str("test")}))
+	check.Must(root.DeleteUserPolicy(ctx, &sdk.DeleteUserPolicyInput{UserName: user, PolicyName: str("test")}))
 	refused(t, deleteProfile(), "DeleteConflict", "web")
 	refused(t, deleteRole(), "DeleteConflict", "hosts")
-	must(root.RemoveRoleFromInstanceProfile(ctx, &sdk.RemoveRoleFromInstanceProfileInput{InstanceProfileName: profile, RoleName: role}))
+	check.Must(root.RemoveRoleFromInstanceProfile(ctx, &sdk.RemoveRoleFromInstanceProfileInput{InstanceProfileName: profile, RoleName: role}))
 	refused(t, deleteRole(), "DeleteConflict", "must detach all policies first", *own)
-	must(root.DetachRolePolicy(ctx, &sdk.DetachRolePolicyInput{RoleName: role, PolicyArn: own}))
-	equal(t, errors.Join(deleteUser(), deleteGroup(), deleteRole(), deleteProfile()), nil)
+	check.Must(root.DetachRolePolicy(ctx, &sdk.DetachRolePolicyInput{RoleName: role, PolicyArn: own}))
+	check.Equal(t, errors.Join(deleteUser(), deleteGroup(), deleteRole(), deleteProfile()), nil)
 	refused(t, deletePolicy(), "DeleteConflict", "v2")
-	must(root.DeletePolicyVersion(ctx, &sdk.DeletePolicyVersionInput{PolicyArn: own, VersionId: str("v2")}))
-	equal(t, deletePolicy(), nil)
+	check.Must(root.DeletePolicyVersion(ctx, &sdk.DeletePolicyVersionInput{PolicyArn: own, VersionId: str("v2")}))
+	check.Equal(t, deletePolicy(), nil)
 }
 
 func TestListsArePagedWithinOneAccount(t *testing.T) {
@@ -132,67 +133,67 @@ func TestListsArePagedWithinOneAccount(t *testing.T) {
 	s.AddAccount(t, otherAccount)
 	ctx, other := t.Context(), sdk.NewFromConfig(s.RootOf(t, otherAccount))
 	for name, path := range map[string]string{"d": "/x/", "B": "/x/y/", "a": "/x/", "a-b": "/x/", "c": "/"} {
-		must(root.CreateUser(ctx, &sdk.CreateUserInput{UserName: &name, Path: &path}))
+		check.Must(root.CreateUser(ctx, &sdk.CreateUserInput{UserName: &name, Path: &path}))
 	}
 	var names []string
 	for pages := sdk.NewListUsersPaginator(root, &sdk.ListUsersInput{PathPrefix: str("/x/"), MaxItems: aws.Int32(3)}); pages.HasMorePages(); {
-		for _, u := range must(pages.NextPage(ctx)).Users {
+		for _, u := range check.Must(pages.NextPage(ctx)).Users {
 			names = append(names, *u.UserName)
 		}
 	}
-	equal(t, strings.Join(names, " "), "a a-b B d")
+	check.Equal(t, strings.Join(names, " "), "a a-b B d")
 
-	first := must(root.ListUsers(ctx, &sdk.ListUsersInput{MaxItems: aws.Int32(1)}))
-	equal(t, first.IsTruncated, true)
-	refused(t, errOf(root.ListRoles(ctx, &sdk.ListRolesInput{Marker: first.Marker})), "ValidationError", "token")
-	refused(t, errOf(other.ListUsers(ctx, &sdk.ListUsersInput{Marker: first.Marker})), "ValidationError", "token")
-	refused(t, errOf(root.ListUsers(ctx, &sdk.ListUsersInput{MaxItems: aws.Int32(0)})), "ValidationError", "maxItems")
-	elsewhere := must(root.ListUsers(ctx, &sdk.ListUsersInput{Marker: first.Marker}, func(o *sdk.Options) { o.Region = "eu-west-3" }))
-	equal(t, len(elsewhere.Users), 4)
+	first := check.Must(root.ListUsers(ctx, &sdk.ListUsersInput{MaxItems: aws.Int32(1)}))
+	check.Equal(t, first.IsTruncated, true)
+	refused(t, check.ErrorOf(root.ListRoles(ctx, &sdk.ListRolesInput{Marker: first.Marker})), "ValidationError", "token")
+	refused(t, check.ErrorOf(other.ListUsers(ctx, &sdk.ListUsersInput{Marker: first.Marker})), "ValidationError", "token")
+	refused(t, check.ErrorOf(root.ListUsers(ctx, &sdk.ListUsersInput{MaxItems: aws.Int32(0)})), "ValidationError", "maxItems")
+	elsewhere := check.Must(root.ListUsers(ctx, &sdk.ListUsersInput{Marker: first.Marker}, func(o *sdk.Options) { o.Region = "eu-west-3" }))
+	check.Equal(t, len(elsewhere.Users), 4)
 
-	equal(t, len(must(other.ListUsers(ctx, nil)).Users), 0)
-	own := must(root.CreatePolicy(ctx, &sdk.CreatePolicyInput{PolicyName: str("own"), PolicyDocument: str(iamtest.Allowing("s3:*"))})).Policy.Arn
-	must(other.CreateUser(ctx, &sdk.CreateUserInput{UserName: str("a")}))
-	refused(t, errOf(other.GetPolicy(ctx, &sdk.GetPolicyInput{PolicyArn: own})), "AccessDenied")
-	refused(t, errOf(other.AttachUserPolicy(ctx, &sdk.AttachUserPolicyInput{UserName: str("a"), PolicyArn: own})), "NoSuchEntity")
+	check.Equal(t, len(check.Must(other.ListUsers(ctx, nil)).Users), 0)
+	own := check.Must(root.CreatePolicy(ctx, &sdk.CreatePolicyInput{PolicyName: str("own"), PolicyDocument: str(iamtest.Allowing("s3:*"))})).Policy.Arn
+	check.Must(other.CreateUser(ctx, &sdk.CreateUserInput{UserName: str("a")}))
+	refused(t, check.ErrorOf(other.GetPolicy(ctx, &sdk.GetPolicyInput{PolicyArn: own})), "AccessDenied")
+	refused(t, check.ErrorOf(other.AttachUserPolicy(ctx, &sdk.AttachUserPolicyInput{UserName: str("a"), PolicyArn: own})), "NoSuchEntity")
 }
 
 func TestRenamingKeepsIdsAndMemberships(t *testing.T) {
 	s, root := start(t)
 	ctx, ann := t.Context(), sdk.NewFromConfig(s.User(t, "ann", iamtest.Allowing("iam:GetUser")))
 	s.User(t, "bob", "")
-	before := must(ann.GetUser(ctx, nil)).User
-	must(root.CreateGroup(ctx, &sdk.CreateGroupInput{GroupName: str("devs")}))
-	must(root.AddUserToGroup(ctx, &sdk.AddUserToGroupInput{GroupName: str("devs"), UserName: str("ann")}))
-	refused(t, errOf(root.UpdateUser(ctx, &sdk.UpdateUserInput{UserName: str("ann"), NewUserName: str("BOB")})), "EntityAlreadyExists")
-	must(root.UpdateUser(ctx, &sdk.UpdateUserInput{UserName: str("ann"), NewUserName: str("Ann"), NewPath: str("/p/")}))
-	must(root.UpdateGroup(ctx, &sdk.UpdateGroupInput{GroupName: str("devs"), NewGroupName: str("ops")}))
+	before := check.Must(ann.GetUser(ctx, nil)).User
+	check.Must(root.CreateGroup(ctx, &sdk.CreateGroupInput{GroupName: str("devs")}))
+	check.Must(root.AddUserToGroup(ctx, &sdk.AddUserToGroupInput{GroupName: str("devs"), UserName: str("ann")}))
+	refused(t, check.ErrorOf(root.UpdateUser(ctx, &sdk.UpdateUserInput{UserName: str("ann"), NewUserName: str("BOB")})), "EntityAlreadyExists")
+	check.Must(root.UpdateUser(ctx, &sdk.UpdateUserInput{UserName: str("ann"), NewUserName: str("Ann"), NewPath: str("/p/")}))
+	check.Must(root.UpdateGroup(ctx, &sdk.UpdateGroupInput{GroupName: str("devs"), NewGroupName: str("ops")}))
 
-	after := must(ann.GetUser(ctx, nil)).User
-	equal(t, *after.UserId+*after.Arn, *before.UserId+prefix+"user/p/Ann")
-	equal(t, *must(root.GetGroup(ctx, &sdk.GetGroupInput{GroupName: str("ops")})).Users[0].UserName, "Ann")
-	equal(t, *must(root.ListGroupsForUser(ctx, &sdk.ListGroupsForUserInput{UserName: str("ann")})).Groups[0].Arn, prefix+"group/ops")
-	equal(t, len(must(root.ListGroups(ctx, nil)).Groups), 1)
-	equal(t, *must(root.GetUser(ctx, nil)).User.Arn, prefix+"root")
+	after := check.Must(ann.GetUser(ctx, nil)).User
+	check.Equal(t, *after.UserId+*after.Arn, *before.UserId+prefix+"user/p/Ann")
+	check.Equal(t, *check.Must(root.GetGroup(ctx, &sdk.GetGroupInput{GroupName: str("ops")})).Users[0].UserName, "Ann")
+	check.Equal(t, *check.Must(root.ListGroupsForUser(ctx, &sdk.ListGroupsForUserInput{UserName: str("ann")})).Groups[0].Arn, prefix+"group/ops")
+	check.Equal(t, len(check.Must(root.ListGroups(ctx, nil)).Groups), 1)
+	check.Equal(t, *check.Must(root.GetUser(ctx, nil)).User.Arn, prefix+"root")
 }
 
 func TestTagKeysIgnoreCaseOnlyOnUsersAndRoles(t *testing.T) {
 	s, root := start(t)
 	ctx, name := t.Context(), str("x")
 	s.Role(t, *name, trustEC2)
-	must(root.CreateInstanceProfile(ctx, &sdk.CreateInstanceProfileInput{InstanceProfileName: name, Tags: tags("team", "a")}))
-	must(root.TagRole(ctx, &sdk.TagRoleInput{RoleName: name, Tags: tags("team", "a", "gone", "1")}))
-	must(root.TagRole(ctx, &sdk.TagRoleInput{RoleName: name, Tags: tags("Team", "b")}))
-	must(root.UntagRole(ctx, &sdk.UntagRoleInput{RoleName: name, TagKeys: []string{"GONE", "never"}}))
-	must(root.TagInstanceProfile(ctx, &sdk.TagInstanceProfileInput{InstanceProfileName: name, Tags: tags("Team", "b")}))
-	equal(t, tagText(must(root.ListRoleTags(ctx, &sdk.ListRoleTagsInput{RoleName: name})).Tags), "Team=b")
-	equal(t, tagText(must(root.ListInstanceProfileTags(ctx, &sdk.ListInstanceProfileTagsInput{InstanceProfileName: name})).Tags), "Team=b team=a")
+	check.Must(root.CreateInstanceProfile(ctx, &sdk.CreateInstanceProfileInput{InstanceProfileName: name, Tags: tags("team", "a")}))
+	check.Must(root.TagRole(ctx, &sdk.TagRoleInput{RoleName: name, Tags: tags("team", "a", "gone", "1")}))
+	check.Must(root.TagRole(ctx, &sdk.TagRoleInput{RoleName: name, Tags: tags("Team", "b")}))
+	check.Must(root.UntagRole(ctx, &sdk.UntagRoleInput{RoleName: name, TagKeys: []string{"GONE", "never"}}))
+	check.Must(root.TagInstanceProfile(ctx, &sdk.TagInstanceProfileInput{InstanceProfileName: name, Tags: tags("Team", "b")}))
+	check.Equal(t, tagText(check.Must(root.ListRoleTags(ctx, &sdk.ListRoleTagsInput{RoleName: name})).Tags), "Team=b")
+	check.Equal(t, tagText(check.Must(root.ListInstanceProfileTags(ctx, &sdk.ListInstanceProfileTagsInput{InstanceProfileName: name})).Tags), "Team=b team=a")
 
 	var many []string
 	for i := range 50 {
 		many = append(many, fmt.Sprint("k", i), "")
 	}
-	refused(t, errOf(root.TagRole(ctx, &sdk.TagRoleInput{RoleName: name, Tags: tags(many...)})), "LimitExceeded", "50")
+	refused(t, check.ErrorOf(root.TagRole(ctx, &sdk.TagRoleInput{RoleName: name, Tags: tags(many...)})), "LimitExceeded", "50")
 }
 
 func TestConcurrentCreatesStayWithinARaisedQuota(t *testing.T) {
@@ -204,16 +205,16 @@ func TestConcurrentCreatesStayWithinARaisedQuota(t *testing.T) {
 	results := make([]error, 8)
 	for i := range results {
 		wg.Go(func() {
-			results[i] = errOf(root.CreateRole(t.Context(), &sdk.CreateRoleInput{RoleName: str(fmt.Sprint("r", i)), AssumeRolePolicyDocument: &trustEC2}))
+			results[i] = check.ErrorOf(root.CreateRole(t.Context(), &sdk.CreateRoleInput{RoleName: str(fmt.Sprint("r", i)), AssumeRolePolicyDocument: &trustEC2}))
 		})
 	}
 	wg.Wait()
 	failures := slices.DeleteFunc(results, func(err error) bool { return err == nil })
-	equal(t, len(failures), 5)
+	check.Equal(t, len(failures), 5)
 	for _, err := range failures {
 		refused(t, err, "LimitExceeded", "slipway quota set iam.roles")
 	}
-	must(root.CreateServiceLinkedRole(t.Context(), &sdk.CreateServiceLinkedRoleInput{AWSServiceName: str("eks.amazonaws.com")}))
+	check.Must(root.CreateServiceLinkedRole(t.Context(), &sdk.CreateServiceLinkedRoleInput{AWSServiceName: str("eks.amazonaws.com")}))
 }
 
 func TestInstanceProfiles(t *testing.T) {
@@ -221,7 +222,7 @@ func TestInstanceProfiles(t *testing.T) {
 	ctx, first, second := t.Context(), s.Role(t, "first", trustEC2), s.Role(t, "second", trustEC2)
 	var made iam.InstanceProfile
 	for _, role := range []string{first, second} {
-		equal(t, asService(t, s, func(c *api.Call) (err error) {
+		check.Equal(t, asService(t, s, func(c *api.Call) (err error) {
 			made, err = s.IAM.PutServiceInstanceProfile(c, "eks-1", role)
 			return err
 		}), nil)
@@ -229,19 +230,19 @@ func TestInstanceProfiles(t *testing.T) {
 	find := func(account, name string) (iam.InstanceProfile, error) {
 		return store.Load(ctx, s.DB, func(tx *store.Tx) (iam.InstanceProfile, error) { return s.IAM.InstanceProfile(tx, account, name) })
 	}
-	equal(t, must(find(iamtest.Account, made.ARN)), iam.InstanceProfile{ID: made.ID, ARN: prefix + "instance-profile/eks-1", Name: "eks-1", RoleARN: second})
-	equal(t, errOf(find(otherAccount, made.ARN)), store.ErrNotFound)
-	equal(t, errOf(find(iamtest.Account, prefix+"instance-profile/p/eks-1")), store.ErrNotFound)
-	equal(t, *must(root.GetInstanceProfile(ctx, &sdk.GetInstanceProfileInput{InstanceProfileName: &made.Name})).InstanceProfile.Roles[0].Arn, second)
-	equal(t, len(must(root.ListInstanceProfilesForRole(ctx, &sdk.ListInstanceProfilesForRoleInput{RoleName: str("first")})).InstanceProfiles), 0)
+	check.Equal(t, check.Must(find(iamtest.Account, made.ARN)), iam.InstanceProfile{ID: made.ID, ARN: prefix + "instance-profile/eks-1", Name: "eks-1", RoleARN: second})
+	check.Equal(t, check.ErrorOf(find(otherAccount, made.ARN)), store.ErrNotFound)
+	check.Equal(t, check.ErrorOf(find(iamtest.Account, prefix+"instance-profile/p/eks-1")), store.ErrNotFound)
+	check.Equal(t, *check.Must(root.GetInstanceProfile(ctx, &sdk.GetInstanceProfileInput{InstanceProfileName: &made.Name})).InstanceProfile.Roles[0].Arn, second)
+	check.Equal(t, len(check.Must(root.ListInstanceProfilesForRole(ctx, &sdk.ListInstanceProfilesForRoleInput{RoleName: str("first")})).InstanceProfiles), 0)
 
 	add := &sdk.AddRoleToInstanceProfileInput{InstanceProfileName: &made.Name, RoleName: str("first")}
-	refused(t, errOf(root.AddRoleToInstanceProfile(ctx, add)), "LimitExceeded", "second")
+	refused(t, check.ErrorOf(root.AddRoleToInstanceProfile(ctx, add)), "LimitExceeded", "second")
 	adder := sdk.NewFromConfig(s.User(t, "adder", iamtest.Allowing("iam:Add*")))
-	refused(t, errOf(adder.AddRoleToInstanceProfile(ctx, add)), "AccessDenied", "iam:PassRole")
+	refused(t, check.ErrorOf(adder.AddRoleToInstanceProfile(ctx, add)), "AccessDenied", "iam:PassRole")
 
 	for range 2 {
-		equal(t, asService(t, s, func(c *api.Call) error { return s.IAM.DeleteServiceInstanceProfile(c, made.Name) }), nil)
+		check.Equal(t, asService(t, s, func(c *api.Call) error { return s.IAM.DeleteServiceInstanceProfile(c, made.Name) }), nil)
 	}
-	equal(t, len(must(root.ListInstanceProfiles(ctx, nil)).InstanceProfiles), 0)
+	check.Equal(t, len(check.Must(root.ListInstanceProfiles(ctx, nil)).InstanceProfiles), 0)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
 	"github.com/slipway-k8s/slipway/internal/service/sts"
 	"github.com/slipway-k8s/slipway/internal/store"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestEveryServiceLinkedRoleHasItsPolicy(t *testing.T) {
@@ -27,12 +28,12 @@ func TestEveryServiceLinkedRoleHasItsPolicy(t *testing.T) {
 	refused(t, err, "NotImplemented", "nothing.amazonaws.com", "eks-nodegroup.amazonaws.com")
 	_, known, _ := strings.Cut(err.Error(), "It has them for ")
 	for service := range strings.SplitSeq(strings.TrimSuffix(known, "."), ", ") {
-		name := must(create(service, nil)).Role.RoleName
-		equal(t, len(must(root.ListAttachedRolePolicies(t.Context(), &sdk.ListAttachedRolePoliciesInput{RoleName: name})).AttachedPolicies), 1)
+		name := check.Must(create(service, nil)).Role.RoleName
+		check.Equal(t, len(check.Must(root.ListAttachedRolePolicies(t.Context(), &sdk.ListAttachedRolePoliciesInput{RoleName: name})).AttachedPolicies), 1)
 	}
-	refused(t, errOf(create("eks.amazonaws.com", nil)), "InvalidInput", "AWSServiceRoleForAmazonEKS has been taken")
-	refused(t, errOf(create("eks.amazonaws.com", str("x"))), "InvalidInput", "suffix is not allowed")
-	equal(t, *must(create("autoscaling.amazonaws.com", str("x"))).Role.Arn, prefix+"role/aws-service-role/autoscaling.amazonaws.com/AWSServiceRoleForAutoScaling_x")
+	refused(t, check.ErrorOf(create("eks.amazonaws.com", nil)), "InvalidInput", "AWSServiceRoleForAmazonEKS has been taken")
+	refused(t, check.ErrorOf(create("eks.amazonaws.com", str("x"))), "InvalidInput", "suffix is not allowed")
+	check.Equal(t, *check.Must(create("autoscaling.amazonaws.com", str("x"))).Role.Arn, prefix+"role/aws-service-role/autoscaling.amazonaws.com/AWSServiceRoleForAutoScaling_x")
 }
 
 func TestAServiceLinkedRoleOutlivesItsUses(t *testing.T) {
@@ -54,32 +55,32 @@ func TestAServiceLinkedRoleOutlivesItsUses(t *testing.T) {
 	}
 	explanation(t, as(t, s, nobody, ensure), api.AccessDenied, "iam:CreateServiceLinkedRole")
 	creator := s.User(t, "creator", *document(`{"Effect":"Allow","Action":"iam:CreateServiceLinkedRole","Resource":"*","Condition":{"StringEquals":{"iam:AWSServiceName":"` + service + `"}}}`))
-	equal(t, errors.Join(as(t, s, creator, ensure), as(t, s, nobody, ensure)), nil)
-	equal(t, role.ServiceLinked, true)
-	equal(t, asService(t, s, func(c *api.Call) error {
-		session := must(s.STS.AssumeForService(c, sts.ServiceRequest{Service: service, RoleARN: role.ARN, SessionName: "EKS"}))
+	check.Equal(t, errors.Join(as(t, s, creator, ensure), as(t, s, nobody, ensure)), nil)
+	check.Equal(t, role.ServiceLinked, true)
+	check.Equal(t, asService(t, s, func(c *api.Call) error {
+		session := check.Must(s.STS.AssumeForService(c, sts.ServiceRequest{Service: service, RoleARN: role.ARN, SessionName: "EKS"}))
 		return c.As(session.Principal, func(c *api.Call) error { return c.Authorize("ec2:DescribeSubnets", "*") })
 	}), nil)
 
 	name := &role.Name
-	refused(t, errOf(root.DeleteRole(ctx, &sdk.DeleteRoleInput{RoleName: name})), "UnmodifiableEntity")
-	refused(t, errOf(root.AttachRolePolicy(ctx, &sdk.AttachRolePolicyInput{RoleName: name, PolicyArn: str(admin)})), "UnmodifiableEntity")
-	refused(t, errOf(root.UpdateAssumeRolePolicy(ctx, &sdk.UpdateAssumeRolePolicyInput{RoleName: name, PolicyDocument: &trustEC2})), "UnmodifiableEntity")
-	must(root.UpdateRole(ctx, &sdk.UpdateRoleInput{RoleName: name, Description: str("ours")}))
+	refused(t, check.ErrorOf(root.DeleteRole(ctx, &sdk.DeleteRoleInput{RoleName: name})), "UnmodifiableEntity")
+	refused(t, check.ErrorOf(root.AttachRolePolicy(ctx, &sdk.AttachRolePolicyInput{RoleName: name, PolicyArn: str(admin)})), "UnmodifiableEntity")
+	refused(t, check.ErrorOf(root.UpdateAssumeRolePolicy(ctx, &sdk.UpdateAssumeRolePolicyInput{RoleName: name, PolicyDocument: &trustEC2})), "UnmodifiableEntity")
+	check.Must(root.UpdateRole(ctx, &sdk.UpdateRoleInput{RoleName: name, Description: str("ours")}))
 
 	remove := func() *sdk.GetServiceLinkedRoleDeletionStatusOutput {
-		task := must(root.DeleteServiceLinkedRole(ctx, &sdk.DeleteServiceLinkedRoleInput{RoleName: name})).DeletionTaskId
-		return must(root.GetServiceLinkedRoleDeletionStatus(ctx, &sdk.GetServiceLinkedRoleDeletionStatusInput{DeletionTaskId: task}))
+		task := check.Must(root.DeleteServiceLinkedRole(ctx, &sdk.DeleteServiceLinkedRoleInput{RoleName: name})).DeletionTaskId
+		return check.Must(root.GetServiceLinkedRoleDeletionStatus(ctx, &sdk.GetServiceLinkedRoleDeletionStatusInput{DeletionTaskId: task}))
 	}
 	failed := remove()
 	usage := failed.Reason.RoleUsageList[0]
-	equal(t, fmt.Sprintln(failed.Status, *usage.Region, usage.Resources), "FAILED eu-west-3 ["+group+"]\n")
+	check.Equal(t, fmt.Sprintln(failed.Status, *usage.Region, usage.Resources), "FAILED eu-west-3 ["+group+"]\n")
 	groupGone.Store(true)
-	equal(t, strings.Contains(*remove().Reason.Reason, "active sessions"), true)
-	equal(t, s.Clock.Advance(ctx, time.Hour), nil)
-	equal(t, remove().Status, types.DeletionTaskStatusTypeSucceeded)
-	refused(t, errOf(root.GetRole(ctx, &sdk.GetRoleInput{RoleName: name})), "NoSuchEntity")
+	check.Equal(t, strings.Contains(*remove().Reason.Reason, "active sessions"), true)
+	check.Equal(t, s.Clock.Advance(ctx, time.Hour), nil)
+	check.Equal(t, remove().Status, types.DeletionTaskStatusTypeSucceeded)
+	refused(t, check.ErrorOf(root.GetRole(ctx, &sdk.GetRoleInput{RoleName: name})), "NoSuchEntity")
 
 	s.Role(t, "plain", trustEC2)
-	refused(t, errOf(root.DeleteServiceLinkedRole(ctx, &sdk.DeleteServiceLinkedRoleInput{RoleName: str("plain")})), "NoSuchEntity", "not a service-linked role")
+	refused(t, check.ErrorOf(root.DeleteServiceLinkedRole(ctx, &sdk.DeleteServiceLinkedRoleInput{RoleName: str("plain")})), "NoSuchEntity", "not a service-linked role")
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -35,23 +36,6 @@ func start(t *testing.T) (*iamtest.Server, *sdk.Client) {
 	s := iamtest.New(t)
 	s.Serve(t)
 	return s, sdk.NewFromConfig(s.Root(t))
-}
-
-// must is for calls that have to succeed. Its panic shows the line that failed.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func errOf[T any](_ T, err error) error { return err }
-
-func equal[T comparable](t *testing.T, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("got %v, want %v", got, want)
-	}
 }
 
 func document(statements string) *string {
@@ -95,7 +79,7 @@ func asService(t *testing.T, s *iamtest.Server, command func(*api.Call) error) e
 
 // as runs a command as the holder of a client's key, as another service would.
 func as(t testing.TB, s *iamtest.Server, client aws.Config, command func(*api.Call) error) error {
-	key := must(client.Credentials.Retrieve(t.Context()))
+	key := check.Must(client.Credentials.Retrieve(t.Context()))
 	return s.DB.Write(t.Context(), func(tx *store.Tx) error {
 		caller, err := s.IAM.Current(tx, key.AccessKeyID, s.Clock.Now())
 		if err != nil {

@@ -6,6 +6,8 @@ import (
 
 	sdk "github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
+
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestTagsAtCreationCountAsTheResourcesOwn(t *testing.T) {
@@ -13,11 +15,11 @@ func TestTagsAtCreationCountAsTheResourcesOwn(t *testing.T) {
 	c := sdk.NewFromConfig(s.User(t, "scaler", *document(`{"Effect":"Allow","Action":"iam:CreateInstanceProfile","Resource":"*"},
 		{"Effect":"Allow","Action":"iam:TagInstanceProfile","Resource":"*","Condition":{"StringEquals":{"aws:ResourceTag/team":"a"}}}`)))
 	team := func(name string) []types.Tag { return []types.Tag{{Key: str("team"), Value: &name}} }
-	must(c.CreateInstanceProfile(t.Context(), &sdk.CreateInstanceProfileInput{InstanceProfileName: str("own"), Tags: team("a")}))
-	must(root.CreateInstanceProfile(t.Context(), &sdk.CreateInstanceProfileInput{InstanceProfileName: str("theirs")}))
+	check.Must(c.CreateInstanceProfile(t.Context(), &sdk.CreateInstanceProfileInput{InstanceProfileName: str("own"), Tags: team("a")}))
+	check.Must(root.CreateInstanceProfile(t.Context(), &sdk.CreateInstanceProfileInput{InstanceProfileName: str("theirs")}))
 	for _, err := range []error{
-		errOf(c.CreateInstanceProfile(t.Context(), &sdk.CreateInstanceProfileInput{InstanceProfileName: str("other"), Tags: team("b")})),
-		errOf(c.TagInstanceProfile(t.Context(), &sdk.TagInstanceProfileInput{InstanceProfileName: str("theirs"), Tags: team("a")})),
+		check.ErrorOf(c.CreateInstanceProfile(t.Context(), &sdk.CreateInstanceProfileInput{InstanceProfileName: str("other"), Tags: team("b")})),
+		check.ErrorOf(c.TagInstanceProfile(t.Context(), &sdk.TagInstanceProfileInput{InstanceProfileName: str("theirs"), Tags: team("a")})),
 	} {
 		if err == nil || !strings.Contains(err.Error(), "not authorized to perform: iam:TagInstanceProfile") {
 			t.Errorf("got %v, want a denial of the tagging", err)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/service/iam"
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 var thumbprint = strings.Repeat("a", 40)
@@ -24,25 +25,25 @@ func TestProviders(t *testing.T) {
 		return root.CreateOpenIDConnectProvider(ctx, &sdk.CreateOpenIDConnectProviderInput{Url: &issuer, ThumbprintList: thumbprints, ClientIDList: []string{"a", "b"}, Tags: tags("k", "v")})
 	}
 	for _, issuer := range []string{"http://example.com", "example.com", "https://", "https://example.com?a=b", "https://u@example.com"} {
-		refused(t, errOf(create(issuer, thumbprint)), "ValidationError", "https://")
+		refused(t, check.ErrorOf(create(issuer, thumbprint)), "ValidationError", "https://")
 	}
-	refused(t, errOf(create("https://example.com")), "NotImplemented", "ThumbprintList")
-	refused(t, errOf(create("https://example.com", "abc")), "ValidationError", "thumbprintList")
-	refused(t, errOf(create("https://example.com", slices.Repeat([]string{thumbprint}, 6)...)), "InvalidInput", "5")
+	refused(t, check.ErrorOf(create("https://example.com")), "NotImplemented", "ThumbprintList")
+	refused(t, check.ErrorOf(create("https://example.com", "abc")), "ValidationError", "thumbprintList")
+	refused(t, check.ErrorOf(create("https://example.com", slices.Repeat([]string{thumbprint}, 6)...)), "InvalidInput", "5")
 
-	arn := must(create("https://example.com/id/A", thumbprint)).OpenIDConnectProviderArn
-	equal(t, *arn, prefix+"oidc-provider/example.com/id/A")
-	refused(t, errOf(create("https://example.com/id/A", thumbprint)), "EntityAlreadyExists")
+	arn := check.Must(create("https://example.com/id/A", thumbprint)).OpenIDConnectProviderArn
+	check.Equal(t, *arn, prefix+"oidc-provider/example.com/id/A")
+	refused(t, check.ErrorOf(create("https://example.com/id/A", thumbprint)), "EntityAlreadyExists")
 	other := strings.Repeat("b", 40)
-	must(root.AddClientIDToOpenIDConnectProvider(ctx, &sdk.AddClientIDToOpenIDConnectProviderInput{OpenIDConnectProviderArn: arn, ClientID: str("c")}))
-	must(root.RemoveClientIDFromOpenIDConnectProvider(ctx, &sdk.RemoveClientIDFromOpenIDConnectProviderInput{OpenIDConnectProviderArn: arn, ClientID: str("a")}))
-	must(root.UpdateOpenIDConnectProviderThumbprint(ctx, &sdk.UpdateOpenIDConnectProviderThumbprintInput{OpenIDConnectProviderArn: arn, ThumbprintList: []string{other}}))
-	got := must(root.GetOpenIDConnectProvider(ctx, &sdk.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: arn}))
-	equal(t, fmt.Sprintln(*got.Url, got.ClientIDList, got.ThumbprintList, tagText(got.Tags)), "example.com/id/A [b c] ["+other+"] k=v\n")
-	equal(t, *must(root.ListOpenIDConnectProviders(ctx, nil)).OpenIDConnectProviderList[0].Arn, *arn)
+	check.Must(root.AddClientIDToOpenIDConnectProvider(ctx, &sdk.AddClientIDToOpenIDConnectProviderInput{OpenIDConnectProviderArn: arn, ClientID: str("c")}))
+	check.Must(root.RemoveClientIDFromOpenIDConnectProvider(ctx, &sdk.RemoveClientIDFromOpenIDConnectProviderInput{OpenIDConnectProviderArn: arn, ClientID: str("a")}))
+	check.Must(root.UpdateOpenIDConnectProviderThumbprint(ctx, &sdk.UpdateOpenIDConnectProviderThumbprintInput{OpenIDConnectProviderArn: arn, ThumbprintList: []string{other}}))
+	got := check.Must(root.GetOpenIDConnectProvider(ctx, &sdk.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: arn}))
+	check.Equal(t, fmt.Sprintln(*got.Url, got.ClientIDList, got.ThumbprintList, tagText(got.Tags)), "example.com/id/A [b c] ["+other+"] k=v\n")
+	check.Equal(t, *check.Must(root.ListOpenIDConnectProviders(ctx, nil)).OpenIDConnectProviderList[0].Arn, *arn)
 
-	must(root.DeleteOpenIDConnectProvider(ctx, &sdk.DeleteOpenIDConnectProviderInput{OpenIDConnectProviderArn: arn}))
-	refused(t, errOf(root.GetOpenIDConnectProvider(ctx, &sdk.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: arn})), "NoSuchEntity")
+	check.Must(root.DeleteOpenIDConnectProvider(ctx, &sdk.DeleteOpenIDConnectProviderInput{OpenIDConnectProviderArn: arn}))
+	refused(t, check.ErrorOf(root.GetOpenIDConnectProvider(ctx, &sdk.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: arn})), "NoSuchEntity")
 }
 
 type thumbprints map[string]string
@@ -60,13 +61,13 @@ func TestAnOwnIssuerIsOneProviderWithOrWithoutItsPort(t *testing.T) {
 	s.IAM = iam.New(iam.Config{Thumbprinter: thumbprints{issuer: thumbprint}, IssuerAddress: "slipway.test:4566"})
 	s.Serve(t)
 	ctx, root := t.Context(), sdk.NewFromConfig(s.Root(t))
-	must(root.CreateOpenIDConnectProvider(ctx, &sdk.CreateOpenIDConnectProviderInput{Url: str(issuer)}))
-	got := must(root.GetOpenIDConnectProvider(ctx, &sdk.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: str(prefix + "oidc-provider/slipway.test/id/A")}))
-	equal(t, *got.Url+" "+got.ThumbprintList[0], issuer+" "+thumbprint)
-	refused(t, errOf(root.CreateOpenIDConnectProvider(ctx, &sdk.CreateOpenIDConnectProviderInput{Url: str("https://slipway.test/id/A")})), "EntityAlreadyExists")
+	check.Must(root.CreateOpenIDConnectProvider(ctx, &sdk.CreateOpenIDConnectProviderInput{Url: str(issuer)}))
+	got := check.Must(root.GetOpenIDConnectProvider(ctx, &sdk.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: str(prefix + "oidc-provider/slipway.test/id/A")}))
+	check.Equal(t, *got.Url+" "+got.ThumbprintList[0], issuer+" "+thumbprint)
+	refused(t, check.ErrorOf(root.CreateOpenIDConnectProvider(ctx, &sdk.CreateOpenIDConnectProviderInput{Url: str("https://slipway.test/id/A")})), "EntityAlreadyExists")
 
 	unreachable := &sdk.CreateOpenIDConnectProviderInput{Url: str("https://slipway.test:1/id/A")}
-	refused(t, errOf(root.CreateOpenIDConnectProvider(ctx, unreachable)), "OpenIdIdpCommunicationError", "connection refused")
+	refused(t, check.ErrorOf(root.CreateOpenIDConnectProvider(ctx, unreachable)), "OpenIdIdpCommunicationError", "connection refused")
 }
 
 type countedFetches struct{ atomic.Int32 }
@@ -81,8 +82,8 @@ func TestOnlyAnAuthorizedCallerMakesTheServerContactAnIssuer(t *testing.T) {
 	s.IAM = iam.New(iam.Config{Thumbprinter: fetches})
 	s.Serve(t)
 	in := &sdk.CreateOpenIDConnectProviderInput{Url: str("https://idp.test")}
-	refused(t, errOf(sdk.NewFromConfig(s.User(t, "nobody", "")).CreateOpenIDConnectProvider(t.Context(), in)), "AccessDenied")
-	equal(t, fetches.Load(), 0)
-	must(sdk.NewFromConfig(s.User(t, "maker", iamtest.Allowing("iam:CreateOpenIDConnectProvider"))).CreateOpenIDConnectProvider(t.Context(), in))
-	equal(t, fetches.Load(), 1)
+	refused(t, check.ErrorOf(sdk.NewFromConfig(s.User(t, "nobody", "")).CreateOpenIDConnectProvider(t.Context(), in)), "AccessDenied")
+	check.Equal(t, fetches.Load(), 0)
+	check.Must(sdk.NewFromConfig(s.User(t, "maker", iamtest.Allowing("iam:CreateOpenIDConnectProvider"))).CreateOpenIDConnectProvider(t.Context(), in))
+	check.Equal(t, fetches.Load(), 1)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
 
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func decisions(results []types.EvaluationResult) (text string) {
@@ -29,24 +30,24 @@ func TestSimulateCustomPolicy(t *testing.T) {
 {"Effect":"Deny","Action":"s3:Delete*","Resource":"arn:aws:s3:::b/*"}`)},
 		ActionNames: []string{"s3:PutObject", "s3:GetObject", "s3:DeleteObject"}, ResourceArns: []string{"arn:aws:s3:::a/1", "arn:aws:s3:::b/1"},
 	}
-	results := must(root.SimulateCustomPolicy(ctx, in)).EvaluationResults
-	equal(t, decisions(results), "s3:PutObject=implicitDeny s3:GetObject=implicitDeny s3:DeleteObject=explicitDeny")
-	equal(t, fmt.Sprint(results[0].MissingContextValues), "[aws:SourceIp]")
-	equal(t, results[1].ResourceSpecificResults[0].EvalResourceDecision, types.PolicyEvaluationDecisionTypeAllowed)
+	results := check.Must(root.SimulateCustomPolicy(ctx, in)).EvaluationResults
+	check.Equal(t, decisions(results), "s3:PutObject=implicitDeny s3:GetObject=implicitDeny s3:DeleteObject=explicitDeny")
+	check.Equal(t, fmt.Sprint(results[0].MissingContextValues), "[aws:SourceIp]")
+	check.Equal(t, results[1].ResourceSpecificResults[0].EvalResourceDecision, types.PolicyEvaluationDecisionTypeAllowed)
 	deny := results[2].MatchedStatements[0]
-	equal(t, fmt.Sprintln(*deny.SourcePolicyId, deny.StartPosition.Line), "PolicyInputList.1 4\n")
+	check.Equal(t, fmt.Sprintln(*deny.SourcePolicyId, deny.StartPosition.Line), "PolicyInputList.1 4\n")
 
 	in.ContextEntries = []types.ContextEntry{{ContextKeyName: str("aws:SourceIp"), ContextKeyType: types.ContextKeyTypeEnumIp, ContextKeyValues: []string{"10.1.1.1"}}}
 	in.MaxItems = aws.Int32(1)
-	first := must(root.SimulateCustomPolicy(ctx, in))
-	equal(t, decisions(first.EvaluationResults), "s3:PutObject=allowed")
+	first := check.Must(root.SimulateCustomPolicy(ctx, in))
+	check.Equal(t, decisions(first.EvaluationResults), "s3:PutObject=allowed")
 	in.Marker, in.ResourceArns, in.PermissionsBoundaryPolicyInputList = first.Marker, in.ResourceArns[:1], []string{iamtest.Allowing("ec2:*")}
-	bounded := must(root.SimulateCustomPolicy(ctx, in)).EvaluationResults
-	equal(t, decisions(bounded), "s3:GetObject=implicitDeny")
-	equal(t, bounded[0].PermissionsBoundaryDecisionDetail.AllowedByPermissionsBoundary, false)
+	bounded := check.Must(root.SimulateCustomPolicy(ctx, in)).EvaluationResults
+	check.Equal(t, decisions(bounded), "s3:GetObject=implicitDeny")
+	check.Equal(t, bounded[0].PermissionsBoundaryDecisionDetail.AllowedByPermissionsBoundary, false)
 
 	in.PolicyInputList = append(in.PolicyInputList, "{")
-	refused(t, errOf(root.SimulateCustomPolicy(ctx, in)), "InvalidInput", "PolicyInputList.2")
+	refused(t, check.ErrorOf(root.SimulateCustomPolicy(ctx, in)), "InvalidInput", "PolicyInputList.2")
 }
 
 func TestSimulateAResourcePolicy(t *testing.T) {
@@ -55,29 +56,29 @@ func TestSimulateAResourcePolicy(t *testing.T) {
 		PolicyInputList: []string{iamtest.Allowing("s3:Put*")}, ActionNames: []string{"s3:GetObject", "s3:PutObject"}, ResourceArns: []string{"arn:aws:s3:::a/1"},
 		ResourcePolicy: document(`{"Effect":"Allow","Action":"s3:*","Resource":"*","Principal":{"AWS":"` + prefix + `user/ann"}}`),
 	}
-	refused(t, errOf(root.SimulateCustomPolicy(t.Context(), in)), "InvalidInput", "CallerArn")
+	refused(t, check.ErrorOf(root.SimulateCustomPolicy(t.Context(), in)), "InvalidInput", "CallerArn")
 	in.CallerArn = str(prefix + "user/ann")
-	equal(t, decisions(must(root.SimulateCustomPolicy(t.Context(), in)).EvaluationResults), "s3:GetObject=allowed s3:PutObject=allowed")
+	check.Equal(t, decisions(check.Must(root.SimulateCustomPolicy(t.Context(), in)).EvaluationResults), "s3:GetObject=allowed s3:PutObject=allowed")
 	in.ResourceOwner = str("arn:aws:iam::" + otherAccount + ":root")
-	equal(t, decisions(must(root.SimulateCustomPolicy(t.Context(), in)).EvaluationResults), "s3:GetObject=implicitDeny s3:PutObject=allowed")
+	check.Equal(t, decisions(check.Must(root.SimulateCustomPolicy(t.Context(), in)).EvaluationResults), "s3:GetObject=implicitDeny s3:PutObject=allowed")
 	in.ResourcePolicy = nil
-	equal(t, decisions(must(root.SimulateCustomPolicy(t.Context(), in)).EvaluationResults), "s3:GetObject=implicitDeny s3:PutObject=implicitDeny")
+	check.Equal(t, decisions(check.Must(root.SimulateCustomPolicy(t.Context(), in)).EvaluationResults), "s3:GetObject=implicitDeny s3:PutObject=implicitDeny")
 }
 
 func TestSimulatePrincipalPolicy(t *testing.T) {
 	s, root := start(t)
 	s.AddAccount(t, otherAccount)
 	ctx, role := t.Context(), s.Role(t, "r", trustEC2, readOnly)
-	must(root.TagRole(ctx, &sdk.TagRoleInput{RoleName: str("r"), Tags: tags("team", "a")}))
-	must(root.PutRolePolicy(ctx, &sdk.PutRolePolicyInput{
+	check.Must(root.TagRole(ctx, &sdk.TagRoleInput{RoleName: str("r"), Tags: tags("team", "a")}))
+	check.Must(root.PutRolePolicy(ctx, &sdk.PutRolePolicyInput{
 		RoleName: str("r"), PolicyName: str("p"),
 		PolicyDocument: document(`{"Effect":"Allow","Action":"eks:*","Resource":"*","Condition":{"StringEquals":{"aws:PrincipalTag/team":"a"}}}`),
 	}))
 	in := &sdk.SimulatePrincipalPolicyInput{PolicySourceArn: &role, ActionNames: []string{"iam:GetRole", "eks:ListClusters", "iam:CreateRole"}}
-	results := must(root.SimulatePrincipalPolicy(ctx, in)).EvaluationResults
-	equal(t, decisions(results), "iam:GetRole=allowed eks:ListClusters=allowed iam:CreateRole=implicitDeny")
-	equal(t, *results[0].MatchedStatements[0].SourcePolicyId+" "+*results[1].MatchedStatements[0].SourcePolicyId, "IAMReadOnlyAccess role_r_p")
-	refused(t, errOf(sdk.NewFromConfig(s.RootOf(t, otherAccount)).SimulatePrincipalPolicy(ctx, in)), "AccessDenied")
+	results := check.Must(root.SimulatePrincipalPolicy(ctx, in)).EvaluationResults
+	check.Equal(t, decisions(results), "iam:GetRole=allowed eks:ListClusters=allowed iam:CreateRole=implicitDeny")
+	check.Equal(t, *results[0].MatchedStatements[0].SourcePolicyId+" "+*results[1].MatchedStatements[0].SourcePolicyId, "IAMReadOnlyAccess role_r_p")
+	refused(t, check.ErrorOf(sdk.NewFromConfig(s.RootOf(t, otherAccount)).SimulatePrincipalPolicy(ctx, in)), "AccessDenied")
 	in.PolicySourceArn = str(prefix + "role/none")
-	refused(t, errOf(root.SimulatePrincipalPolicy(ctx, in)), "NoSuchEntity", "role/none")
+	refused(t, check.ErrorOf(root.SimulatePrincipalPolicy(ctx, in)), "NoSuchEntity", "role/none")
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 const day = 24 * time.Hour
@@ -28,7 +29,7 @@ func (f *fixture) filter(in sdk.FilterLogEventsInput) string {
 	var messages []string
 	in.LogGroupName = new(groupName)
 	for pages := sdk.NewFilterLogEventsPaginator(f.api, &in); pages.HasMorePages(); {
-		for _, e := range must(pages.NextPage(f.t.Context())).Events {
+		for _, e := range check.Must(pages.NextPage(f.t.Context())).Events {
 			messages = append(messages, *e.Message)
 		}
 	}
@@ -38,7 +39,7 @@ func (f *fixture) filter(in sdk.FilterLogEventsInput) string {
 func (f *fixture) get(in sdk.GetLogEventsInput) (string, *sdk.GetLogEventsOutput) {
 	var messages []string
 	in.LogGroupName, in.LogStreamName = new(groupName), new("a")
-	out := must(f.api.GetLogEvents(f.t.Context(), &in))
+	out := check.Must(f.api.GetLogEvents(f.t.Context(), &in))
 	for _, e := range out.Events {
 		messages = append(messages, *e.Message)
 	}
@@ -56,7 +57,7 @@ func TestAStreamIsReadInBothDirections(t *testing.T) {
 	f := start(t)
 	f.addStream("a")
 	_, empty := f.get(sdk.GetLogEventsInput{})
-	must(f.put("a", f.at(0, "1"), f.at(0, "2"), f.at(0, "3"), f.at(time.Second, "4"), f.at(time.Second, "5")))
+	check.Must(f.put("a", f.at(0, "1"), f.at(0, "2"), f.at(0, "3"), f.at(time.Second, "4"), f.at(time.Second, "5")))
 
 	got, newest := f.get(sdk.GetLogEventsInput{Limit: new(int32(3))})
 	expect(t, "the newest", got, "3 4 5")
@@ -71,7 +72,7 @@ func TestAStreamIsReadInBothDirections(t *testing.T) {
 	got, _ = f.get(sdk.GetLogEventsInput{NextToken: empty.NextForwardToken, StartFromHead: new(true), EndTime: new(f.now + 1000)})
 	expect(t, "following an empty stream, up to a time", got, "1 2 3")
 
-	gatewaytest.Refused(t, errorOf(f.api.FilterLogEvents(t.Context(), &sdk.FilterLogEventsInput{LogGroupName: new(groupName), NextToken: newest.NextForwardToken})),
+	gatewaytest.Refused(t, check.ErrorOf(f.api.FilterLogEvents(t.Context(), &sdk.FilterLogEventsInput{LogGroupName: new(groupName), NextToken: newest.NextForwardToken})),
 		"InvalidParameterException", "nextToken")
 }
 
@@ -87,23 +88,23 @@ func TestAFilterInterleavesStreamsAcrossPages(t *testing.T) {
 		}
 		for stream, batch := range batches {
 			f.addStream(stream)
-			must(f.put(stream, batch...))
+			check.Must(f.put(stream, batch...))
 		}
 		expect(t, "all", f.filter(sdk.FilterLogEventsInput{Limit: new(int32(140))}), strings.Join(all, " "))
 		expect(t, "by time", f.filter(sdk.FilterLogEventsInput{StartTime: new(f.now + 7), EndTime: new(f.now + 8)}), `{"n":7} {"n":8}`)
 		few := new("{ $.n < 5 }")
 		expect(t, "by prefix", f.filter(sdk.FilterLogEventsInput{FilterPattern: few, LogStreamNamePrefix: new("a"), Limit: new(int32(1))}), `{"n":0} {"n":2} {"n":3}`)
 		expect(t, "by name, backward", f.filter(sdk.FilterLogEventsInput{FilterPattern: few, LogStreamNames: []string{"../b"}, Limit: new(int32(1)), StartFromHead: new(false)}), `{"n":4} {"n":1}`)
-		gatewaytest.Refused(t, errorOf(f.api.FilterLogEvents(t.Context(), &sdk.FilterLogEventsInput{LogGroupName: new(groupName), FilterPattern: new("{ $.n > }")})),
+		gatewaytest.Refused(t, check.ErrorOf(f.api.FilterLogEvents(t.Context(), &sdk.FilterLogEventsInput{LogGroupName: new(groupName), FilterPattern: new("{ $.n > }")})),
 			"InvalidParameterException", "position 9")
 
 		var names []string
 		in := &sdk.DescribeLogStreamsInput{LogGroupName: new(groupName), OrderBy: types.OrderByLastEventTime, Descending: new(true), Limit: new(int32(1))}
 		for pages := sdk.NewDescribeLogStreamsPaginator(f.api, in); pages.HasMorePages(); {
-			names = append(names, *must(pages.NextPage(t.Context())).LogStreams[0].LogStreamName)
+			names = append(names, *check.Must(pages.NextPage(t.Context())).LogStreams[0].LogStreamName)
 		}
 		expect(t, "streams", strings.Join(names, " "), "a2 ../b a")
-		must(f.api.DeleteLogStream(t.Context(), &sdk.DeleteLogStreamInput{LogGroupName: new(groupName), LogStreamName: new("a")}))
+		check.Must(f.api.DeleteLogStream(t.Context(), &sdk.DeleteLogStreamInput{LogGroupName: new(groupName), LogStreamName: new("a")}))
 		expect(t, "after a deletion", f.filter(sdk.FilterLogEventsInput{FilterPattern: few}), `{"n":1} {"n":2} {"n":4}`)
 		f.awaitRows(200)
 	})
@@ -112,13 +113,13 @@ func TestAFilterInterleavesStreamsAcrossPages(t *testing.T) {
 func TestEventsOutsideTheAcceptedTimesAreRejected(t *testing.T) {
 	f := start(t)
 	f.addStream("a")
-	info := must(f.put("a", f.at(-15*day, "old"), f.at(0, "now\x00"), f.at(3*time.Hour, "new"))).RejectedLogEventsInfo
+	info := check.Must(f.put("a", f.at(-15*day, "old"), f.at(0, "now\x00"), f.at(3*time.Hour, "new"))).RejectedLogEventsInfo
 	if *info.TooOldLogEventEndIndex != 1 || *info.TooNewLogEventStartIndex != 2 || info.ExpiredLogEventEndIndex != nil {
 		t.Errorf("rejected %+v", info)
 	}
-	gatewaytest.Refused(t, errorOf(f.put("a", f.at(time.Second, "2"), f.at(0, "1"))), "InvalidParameterException", "chronological")
-	gatewaytest.Refused(t, errorOf(f.put("a", f.at(-2*day, "1"), f.at(0, "2"))), "InvalidParameterException", "24 hours")
-	gatewaytest.Refused(t, errorOf(f.put("missing", f.at(0, "1"))), "ResourceNotFoundException", "stream")
+	gatewaytest.Refused(t, check.ErrorOf(f.put("a", f.at(time.Second, "2"), f.at(0, "1"))), "InvalidParameterException", "chronological")
+	gatewaytest.Refused(t, check.ErrorOf(f.put("a", f.at(-2*day, "1"), f.at(0, "2"))), "InvalidParameterException", "24 hours")
+	gatewaytest.Refused(t, check.ErrorOf(f.put("missing", f.at(0, "1"))), "ResourceNotFoundException", "stream")
 	expect(t, "stored", f.filter(sdk.FilterLogEventsInput{}), "now\x00")
 }
 
@@ -126,12 +127,12 @@ func TestRetentionAndTheSizeBoundDeleteTheOldest(t *testing.T) {
 	storetest.OnBothEngines(t, func(t *testing.T, location string) {
 		f := startOn(t, location)
 		f.addStream("a")
-		must(f.put("a", slices.Repeat([]types.InputLogEvent{f.at(-2*day, "old")}, 1500)...))
-		must(f.put("a", f.at(0, "new")))
-		must(f.api.PutRetentionPolicy(t.Context(), &sdk.PutRetentionPolicyInput{LogGroupName: new(groupName), RetentionInDays: new(int32(1))}))
+		check.Must(f.put("a", slices.Repeat([]types.InputLogEvent{f.at(-2*day, "old")}, 1500)...))
+		check.Must(f.put("a", f.at(0, "new")))
+		check.Must(f.api.PutRetentionPolicy(t.Context(), &sdk.PutRetentionPolicyInput{LogGroupName: new(groupName), RetentionInDays: new(int32(1))}))
 		expect(t, "within a day", f.filter(sdk.FilterLogEventsInput{}), "new")
 		f.awaitRows(1)
-		if size := *must(f.api.DescribeLogGroups(t.Context(), &sdk.DescribeLogGroupsInput{})).LogGroups[0].StoredBytes; size != 3+bulk.Overhead {
+		if size := *check.Must(f.api.DescribeLogGroups(t.Context(), &sdk.DescribeLogGroupsInput{})).LogGroups[0].StoredBytes; size != 3+bulk.Overhead {
 			t.Errorf("the group holds %d bytes", size)
 		}
 
@@ -139,7 +140,7 @@ func TestRetentionAndTheSizeBoundDeleteTheOldest(t *testing.T) {
 			return api.Quota{Name: "logs.megabytes-per-group", Adjustable: true}.Set(tx, 1)
 		})
 		for _, letter := range []string{"x", "y", "z"} {
-			must(f.put("a", f.at(time.Second, strings.Repeat(letter, 400_000))))
+			check.Must(f.put("a", f.at(time.Second, strings.Repeat(letter, 400_000))))
 		}
 		f.awaitRows(2)
 		expect(t, "within the bound", f.filter(sdk.FilterLogEventsInput{}), strings.Repeat("y", 400_000)+" "+strings.Repeat("z", 400_000))
@@ -148,7 +149,7 @@ func TestRetentionAndTheSizeBoundDeleteTheOldest(t *testing.T) {
 
 func TestADeliveryIsStoredWithItsCursorOrNotAtAll(t *testing.T) {
 	f := start(t)
-	from := must(f.service.Cursor(t.Context(), "member", "audit"))
+	from := check.Must(f.service.Cursor(t.Context(), "member", "audit"))
 	record := func(offset int64, message string) bulk.Record {
 		return bulk.Record{Stamp: f.now + offset, Message: []byte(message)}
 	}
@@ -156,12 +157,12 @@ func TestADeliveryIsStoredWithItsCursorOrNotAtAll(t *testing.T) {
 		Scope: api.NewScope(iamtest.Account, testenv.Region), Group: groupName, Stream: "made", From: &from, To: "4",
 		Records: []bulk.Record{record(1, "b"), record(-f.now, "ancient"), record(1, "c"), record(0, "a")},
 	}
-	if rejected := must(f.service.Deliver(t.Context(), d)); rejected != 1 {
+	if rejected := check.Must(f.service.Deliver(t.Context(), d)); rejected != 1 {
 		t.Errorf("%d records were rejected", rejected)
 	}
 	if _, err := f.service.Deliver(t.Context(), d); !errors.Is(err, bulk.ErrMoved) {
 		t.Errorf("a repeat got %v", err)
 	}
 	expect(t, "stored", f.filter(sdk.FilterLogEventsInput{}), "a b c")
-	expect(t, "the cursor", must(f.service.Cursor(t.Context(), "member", "audit")).Position, "4")
+	expect(t, "the cursor", check.Must(f.service.Cursor(t.Context(), "member", "audit")).Position, "4")
 }

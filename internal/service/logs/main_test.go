@@ -15,19 +15,10 @@ import (
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
-
-// must unwraps the result of a call that only sets a test up.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func errorOf[T any](_ T, err error) error { return err }
 
 const groupName = "/app/web"
 
@@ -49,12 +40,12 @@ func startOn(t *testing.T, bulkLocation string) *fixture {
 	f.Serve(t, f.service.API())
 	gatewaytest.Go(t, f.service.Run)
 	f.api = sdk.NewFromConfig(f.Root(t))
-	must(f.api.CreateLogGroup(t.Context(), &sdk.CreateLogGroupInput{LogGroupName: new(groupName)}))
+	check.Must(f.api.CreateLogGroup(t.Context(), &sdk.CreateLogGroupInput{LogGroupName: new(groupName)}))
 	return f
 }
 
 func (f *fixture) addStream(name string) {
-	must(f.api.CreateLogStream(f.t.Context(), &sdk.CreateLogStreamInput{LogGroupName: new(groupName), LogStreamName: &name}))
+	check.Must(f.api.CreateLogStream(f.t.Context(), &sdk.CreateLogStreamInput{LogGroupName: new(groupName), LogStreamName: &name}))
 }
 
 func (f *fixture) put(stream string, events ...types.InputLogEvent) (*sdk.PutLogEventsOutput, error) {

@@ -13,54 +13,55 @@ import (
 	"github.com/slipway-k8s/slipway/internal/aws/gateway/gatewaytest"
 	"github.com/slipway-k8s/slipway/internal/metrics"
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestBuckets(t *testing.T) {
 	f, ctx := start(t), t.Context()
 	f.AddAccount(t, otherAccount)
 	other := client(f.RootOf(t, otherAccount))
-	gatewaytest.Refused(t, errorOf(other.CreateBucket(ctx, &sdk.CreateBucketInput{Bucket: bucket})), "BucketAlreadyExists")
+	gatewaytest.Refused(t, check.ErrorOf(other.CreateBucket(ctx, &sdk.CreateBucketInput{Bucket: bucket})), "BucketAlreadyExists")
 	for _, name := range []string{"ab", "Upper", "a..b", "10.0.0.1", "xn--a"} {
-		gatewaytest.Refused(t, errorOf(other.CreateBucket(ctx, &sdk.CreateBucketInput{Bucket: &name})), "InvalidBucketName")
+		gatewaytest.Refused(t, check.ErrorOf(other.CreateBucket(ctx, &sdk.CreateBucketInput{Bucket: &name})), "InvalidBucketName")
 	}
 	far := &sdk.CreateBucketInput{Bucket: new("far"), CreateBucketConfiguration: &types.CreateBucketConfiguration{
 		LocationConstraint: "eu-west-2", Tags: []types.Tag{{Key: new("team"), Value: new("red")}},
 	}}
-	must(other.CreateBucket(ctx, far))
-	gatewaytest.Refused(t, errorOf(other.CreateBucket(ctx, far)), "BucketAlreadyOwnedByYou")
-	listed := must(other.ListBuckets(ctx, nil)).Buckets
-	location := must(other.GetBucketLocation(ctx, &sdk.GetBucketLocationInput{Bucket: far.Bucket})).LocationConstraint
-	tags := must(other.GetBucketTagging(ctx, &sdk.GetBucketTaggingInput{Bucket: far.Bucket})).TagSet
+	check.Must(other.CreateBucket(ctx, far))
+	gatewaytest.Refused(t, check.ErrorOf(other.CreateBucket(ctx, far)), "BucketAlreadyOwnedByYou")
+	listed := check.Must(other.ListBuckets(ctx, nil)).Buckets
+	location := check.Must(other.GetBucketLocation(ctx, &sdk.GetBucketLocationInput{Bucket: far.Bucket})).LocationConstraint
+	tags := check.Must(other.GetBucketTagging(ctx, &sdk.GetBucketTaggingInput{Bucket: far.Bucket})).TagSet
 	if len(listed) != 1 || *listed[0].Name != "far" || location != "eu-west-2" || *tags[0].Value != "red" {
 		t.Errorf("got %v in %s with %v", listed, location, tags)
 	}
 
 	for _, key := range []string{"team", "AWS:team", "<team>"} {
 		tagging := &types.Tagging{TagSet: append(tags, types.Tag{Key: &key, Value: new("")})}
-		gatewaytest.Refused(t, errorOf(other.PutBucketTagging(ctx, &sdk.PutBucketTaggingInput{Bucket: far.Bucket, Tagging: tagging})), "InvalidTag")
+		gatewaytest.Refused(t, check.ErrorOf(other.PutBucketTagging(ctx, &sdk.PutBucketTaggingInput{Bucket: far.Bucket, Tagging: tagging})), "InvalidTag")
 	}
 	if want := `slipway_requests_total{service="s3",operation="CreateBucket",code="BucketAlreadyExists"}`; !bytes.Contains(metrics.Text(), []byte(want)) {
 		t.Errorf("the metrics lack %s", want)
 	}
 
 	f.put("k", nil)
-	gatewaytest.Refused(t, errorOf(f.root.DeleteBucket(ctx, &sdk.DeleteBucketInput{Bucket: bucket})), "BucketNotEmpty")
-	must(f.root.DeleteObjects(ctx, &sdk.DeleteObjectsInput{Bucket: bucket, Delete: &types.Delete{Objects: []types.ObjectIdentifier{{Key: new("k")}}}}))
-	must(f.root.CreateMultipartUpload(ctx, &sdk.CreateMultipartUploadInput{Bucket: bucket, Key: new("open")}))
-	must(f.root.DeleteBucket(ctx, &sdk.DeleteBucketInput{Bucket: bucket}))
-	gatewaytest.Refused(t, errorOf(f.root.HeadBucket(ctx, &sdk.HeadBucketInput{Bucket: bucket})), "NotFound")
+	gatewaytest.Refused(t, check.ErrorOf(f.root.DeleteBucket(ctx, &sdk.DeleteBucketInput{Bucket: bucket})), "BucketNotEmpty")
+	check.Must(f.root.DeleteObjects(ctx, &sdk.DeleteObjectsInput{Bucket: bucket, Delete: &types.Delete{Objects: []types.ObjectIdentifier{{Key: new("k")}}}}))
+	check.Must(f.root.CreateMultipartUpload(ctx, &sdk.CreateMultipartUploadInput{Bucket: bucket, Key: new("open")}))
+	check.Must(f.root.DeleteBucket(ctx, &sdk.DeleteBucketInput{Bucket: bucket}))
+	gatewaytest.Refused(t, check.ErrorOf(f.root.HeadBucket(ctx, &sdk.HeadBucketInput{Bucket: bucket})), "NotFound")
 }
 
 func TestTheRestIsRefusedByName(t *testing.T) {
 	f, ctx, key := start(t), t.Context(), new("k")
 	for name, err := range map[string]error{
-		"GetBucketVersioning":          errorOf(f.root.GetBucketVersioning(ctx, &sdk.GetBucketVersioningInput{Bucket: bucket})),
-		"DeletePublicAccessBlock":      errorOf(f.root.DeletePublicAccessBlock(ctx, &sdk.DeletePublicAccessBlockInput{Bucket: bucket})),
-		"DeleteObjectTagging":          errorOf(f.root.DeleteObjectTagging(ctx, &sdk.DeleteObjectTaggingInput{Bucket: bucket, Key: key})),
-		"CopyObject":                   errorOf(f.root.CopyObject(ctx, &sdk.CopyObjectInput{Bucket: bucket, Key: key, CopySource: new("things/a")})),
-		"versionId":                    errorOf(f.root.GetObject(ctx, &sdk.GetObjectInput{Bucket: bucket, Key: key, VersionId: new("1")})),
-		"x-amz-server-side-encryption": errorOf(f.root.PutObject(ctx, &sdk.PutObjectInput{Bucket: bucket, Key: key, ServerSideEncryption: "aws:kms"})),
-		"GLACIER":                      errorOf(f.root.PutObject(ctx, &sdk.PutObjectInput{Bucket: bucket, Key: key, StorageClass: "GLACIER"})),
+		"GetBucketVersioning":          check.ErrorOf(f.root.GetBucketVersioning(ctx, &sdk.GetBucketVersioningInput{Bucket: bucket})),
+		"DeletePublicAccessBlock":      check.ErrorOf(f.root.DeletePublicAccessBlock(ctx, &sdk.DeletePublicAccessBlockInput{Bucket: bucket})),
+		"DeleteObjectTagging":          check.ErrorOf(f.root.DeleteObjectTagging(ctx, &sdk.DeleteObjectTaggingInput{Bucket: bucket, Key: key})),
+		"CopyObject":                   check.ErrorOf(f.root.CopyObject(ctx, &sdk.CopyObjectInput{Bucket: bucket, Key: key, CopySource: new("things/a")})),
+		"versionId":                    check.ErrorOf(f.root.GetObject(ctx, &sdk.GetObjectInput{Bucket: bucket, Key: key, VersionId: new("1")})),
+		"x-amz-server-side-encryption": check.ErrorOf(f.root.PutObject(ctx, &sdk.PutObjectInput{Bucket: bucket, Key: key, ServerSideEncryption: "aws:kms"})),
+		"GLACIER":                      check.ErrorOf(f.root.PutObject(ctx, &sdk.PutObjectInput{Bucket: bucket, Key: key, StorageClass: "GLACIER"})),
 	} {
 		gatewaytest.Refused(t, err, "NotImplemented", name)
 	}
@@ -73,32 +74,32 @@ func TestBucketPolicies(t *testing.T) {
 	f.put("closed/k", nil)
 	reader, stranger := client(f.User(t, "reader", iamtest.Allowing("s3:GetObject"))), client(f.RootOf(t, otherAccount))
 	get := func(c *sdk.Client, key string) error {
-		return errorOf(c.GetObject(ctx, &sdk.GetObjectInput{Bucket: bucket, Key: &key}))
+		return check.ErrorOf(c.GetObject(ctx, &sdk.GetObjectInput{Bucket: bucket, Key: &key}))
 	}
 	setPolicy := func(effect, principal, resource string) error {
-		return errorOf(f.root.PutBucketPolicy(ctx, &sdk.PutBucketPolicyInput{Bucket: bucket, Policy: new(fmt.Sprintf(
+		return check.ErrorOf(f.root.PutBucketPolicy(ctx, &sdk.PutBucketPolicyInput{Bucket: bucket, Policy: new(fmt.Sprintf(
 			`{"Version":"2012-10-17","Statement":{"Effect":%q,"Principal":{"AWS":%q},"Action":"s3:*","Resource":"arn:aws:s3:::%s"}}`, effect, principal, resource))}))
 	}
-	must(0, get(reader, "closed/k"))
+	check.Must(0, get(reader, "closed/k"))
 	gatewaytest.Refused(t, get(reader, "none"), "AccessDenied", "s3:ListBucket")
 	gatewaytest.Refused(t, get(stranger, "open/k"), "AccessDenied", "resource-based policy")
 
 	gatewaytest.Refused(t, setPolicy("Allow", otherAccount, "elsewhere/*"), "MalformedPolicy", "invalid resource")
 	gatewaytest.Refused(t, setPolicy("Allow", "*", "things/*"), "AccessDenied", "BlockPublicPolicy")
-	must(0, setPolicy("Allow", otherAccount, "things/open/*"))
-	must(0, get(stranger, "open/k"))
-	out := must(stranger.DeleteObjects(ctx, &sdk.DeleteObjectsInput{Bucket: bucket, Delete: &types.Delete{Objects: []types.ObjectIdentifier{{Key: new("open/k")}, {Key: new("closed/k")}}}}))
+	check.Must(0, setPolicy("Allow", otherAccount, "things/open/*"))
+	check.Must(0, get(stranger, "open/k"))
+	out := check.Must(stranger.DeleteObjects(ctx, &sdk.DeleteObjectsInput{Bucket: bucket, Delete: &types.Delete{Objects: []types.ObjectIdentifier{{Key: new("open/k")}, {Key: new("closed/k")}}}}))
 	if len(out.Deleted) != 1 || len(out.Errors) != 1 || *out.Errors[0].Key != "closed/k" {
 		t.Errorf("deleted %v, and refused %v", out.Deleted, out.Errors)
 	}
 
-	must(0, setPolicy("Deny", "*", "things"))
-	gatewaytest.Refused(t, errorOf(f.root.ListObjectsV2(ctx, &sdk.ListObjectsV2Input{Bucket: bucket})), "AccessDenied", "explicit deny")
+	check.Must(0, setPolicy("Deny", "*", "things"))
+	gatewaytest.Refused(t, check.ErrorOf(f.root.ListObjectsV2(ctx, &sdk.ListObjectsV2Input{Bucket: bucket})), "AccessDenied", "explicit deny")
 	if denial, err := f.Journal.LatestDenial(ctx); err != nil || denial.Operation != "ListObjectsV2" || denial.EventID != "" {
 		t.Errorf("the latest denial is %+v, %v", denial, err)
 	}
-	must(f.root.DeleteBucketPolicy(ctx, &sdk.DeleteBucketPolicyInput{Bucket: bucket}))
-	gatewaytest.Refused(t, errorOf(f.root.GetBucketPolicy(ctx, &sdk.GetBucketPolicyInput{Bucket: bucket})), "NoSuchBucketPolicy")
+	check.Must(f.root.DeleteBucketPolicy(ctx, &sdk.DeleteBucketPolicyInput{Bucket: bucket}))
+	gatewaytest.Refused(t, check.ErrorOf(f.root.GetBucketPolicy(ctx, &sdk.GetBucketPolicyInput{Bucket: bucket})), "NoSuchBucketPolicy")
 }
 
 func TestListingsAgreeAtEveryPageSize(t *testing.T) {
@@ -121,11 +122,11 @@ func TestListingsAgreeAtEveryPageSize(t *testing.T) {
 			var first, second []string
 			pages := sdk.NewListObjectsV2Paginator(f.root, &sdk.ListObjectsV2Input{Bucket: bucket, Prefix: &c.prefix, Delimiter: &c.delimiter, MaxKeys: &size})
 			for pages.HasMorePages() {
-				page := must(pages.NextPage(t.Context()))
+				page := check.Must(pages.NextPage(t.Context()))
 				second = append(second, entries(page.Contents, page.CommonPrefixes)...)
 			}
 			for in := (sdk.ListObjectsInput{Bucket: bucket, Prefix: &c.prefix, Delimiter: &c.delimiter, MaxKeys: &size}); ; in.Marker = &first[len(first)-1] {
-				page := must(f.root.ListObjects(t.Context(), &in))
+				page := check.Must(f.root.ListObjects(t.Context(), &in))
 				if first = append(first, entries(page.Contents, page.CommonPrefixes)...); !*page.IsTruncated {
 					break
 				}

@@ -19,6 +19,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -26,16 +27,6 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 const otherAccount = "444455556666"
 
 var bucket = new("things")
-
-// must unwraps the result of a call that only sets a test up.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func errorOf[T any](_ T, err error) error { return err }
 
 // fixture is S3 with one bucket, and the root user that owns it.
 type fixture struct {
@@ -51,7 +42,7 @@ func start(t *testing.T) *fixture {
 	f.Serve(t, f.service.API())
 	gatewaytest.Go(t, f.service.Run)
 	f.root = client(f.Root(t))
-	must(f.root.CreateBucket(t.Context(), &sdk.CreateBucketInput{Bucket: bucket}))
+	check.Must(f.root.CreateBucket(t.Context(), &sdk.CreateBucketInput{Bucket: bucket}))
 	return f
 }
 
@@ -63,7 +54,7 @@ func client(config aws.Config, options ...func(*sdk.Options)) *sdk.Client {
 
 // overTLS is the root's client of a second gateway. The SDK sends aws-chunked bodies only over TLS.
 func (f *fixture) overTLS() *sdk.Client {
-	server := httptest.NewTLSServer(must(gateway.New(gateway.Config{
+	server := httptest.NewTLSServer(check.Must(gateway.New(gateway.Config{
 		DB: f.DB, Now: f.Clock.Now, Identities: f.IAM, Journal: f.Journal, Log: f.Log, Services: []api.Service{f.service.API()},
 	})))
 	f.t.Cleanup(server.Close)
@@ -71,14 +62,14 @@ func (f *fixture) overTLS() *sdk.Client {
 }
 
 func (f *fixture) put(key string, data []byte) *sdk.PutObjectOutput {
-	return must(f.root.PutObject(f.t.Context(), &sdk.PutObjectInput{Bucket: bucket, Key: &key, Body: bytes.NewReader(data)}))
+	return check.Must(f.root.PutObject(f.t.Context(), &sdk.PutObjectInput{Bucket: bucket, Key: &key, Body: bytes.NewReader(data)}))
 }
 
 // holds requires that a GET returns these bytes. The SDK checks them against the stored checksum too.
 func (f *fixture) holds(in sdk.GetObjectInput, want []byte) *sdk.GetObjectOutput {
 	f.t.Helper()
 	in.Bucket = bucket
-	out := must(f.root.GetObject(f.t.Context(), &in))
+	out := check.Must(f.root.GetObject(f.t.Context(), &in))
 	defer out.Body.Close() //nolint:errcheck // read only
 	if got, err := io.ReadAll(out.Body); err != nil || !bytes.Equal(got, want) {
 		f.t.Fatalf("%q has %d bytes (%v), which are not the %d wanted", *in.Key, len(got), err, len(want))
@@ -99,10 +90,10 @@ func (f *fixture) awaitChunks(n int) {
 	}
 }
 
-func (f *fixture) advance(by time.Duration) { must(0, f.Clock.Advance(f.t.Context(), by)) }
+func (f *fixture) advance(by time.Duration) { check.Must(0, f.Clock.Advance(f.t.Context(), by)) }
 
 func noise(size int) []byte {
 	data := make([]byte, size)
-	must(rand.NewChaCha8([32]byte{byte(size)}).Read(data))
+	check.Must(rand.NewChaCha8([32]byte{byte(size)}).Read(data))
 	return data
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/aws/gateway/gatewaytest"
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 const mebibyte = 1 << 20
@@ -31,10 +32,10 @@ func TestObjectsComeBackAsTheyWereSent(t *testing.T) {
 		}
 		f.holds(sdk.GetObjectInput{Key: &key}, data)
 	}
-	gatewaytest.Refused(t, errorOf(f.root.PutObject(t.Context(), &sdk.PutObjectInput{Bucket: bucket, Key: new(strings.Repeat("k", 1025))})), "KeyTooLongError")
-	gatewaytest.Refused(t, errorOf(f.root.PutObject(t.Context(), &sdk.PutObjectInput{Bucket: bucket, Key: new("a\x00")})), "InvalidArgument", "NUL")
-	gatewaytest.Refused(t, errorOf(f.root.GetObject(t.Context(), &sdk.GetObjectInput{Bucket: bucket, Key: new("none")})), "NoSuchKey")
-	must(0, f.Journal.Flush(t.Context()))
+	gatewaytest.Refused(t, check.ErrorOf(f.root.PutObject(t.Context(), &sdk.PutObjectInput{Bucket: bucket, Key: new(strings.Repeat("k", 1025))})), "KeyTooLongError")
+	gatewaytest.Refused(t, check.ErrorOf(f.root.PutObject(t.Context(), &sdk.PutObjectInput{Bucket: bucket, Key: new("a\x00")})), "InvalidArgument", "NUL")
+	gatewaytest.Refused(t, check.ErrorOf(f.root.GetObject(t.Context(), &sdk.GetObjectInput{Bucket: bucket, Key: new("none")})), "NoSuchKey")
+	check.Must(0, f.Journal.Flush(t.Context()))
 	if n := f.count("journal"); n != 1 {
 		t.Errorf("the journal has %d records, not only CreateBucket's", n)
 	}
@@ -44,7 +45,7 @@ func TestEveryChecksumInAHeaderAndInATrailer(t *testing.T) {
 	f, data := start(t), noise(mebibyte+3)
 	for _, c := range []*sdk.Client{f.root, f.overTLS()} {
 		for _, algorithm := range []types.ChecksumAlgorithm{"CRC32", "CRC32C", "CRC64NVME", "SHA1", "SHA256", "SHA512"} {
-			must(c.PutObject(t.Context(), &sdk.PutObjectInput{
+			check.Must(c.PutObject(t.Context(), &sdk.PutObjectInput{
 				Bucket: bucket, Key: new("k"), Body: bytes.NewReader(data), ChecksumAlgorithm: algorithm,
 				ContentEncoding: new("br"), ContentType: new("text/csv"), Metadata: map[string]string{"owner": "me"},
 			}))
@@ -64,12 +65,12 @@ func TestARefusedWriteLeavesTheOldObjectAndNoChunks(t *testing.T) {
 		"BadDigest": {ChecksumCRC32: new("AAAAAA==")}, "PreconditionFailed": {IfNoneMatch: new("*")},
 	} {
 		in.Bucket, in.Key, in.Body = bucket, new("k"), bytes.NewReader(noise(2*mebibyte))
-		gatewaytest.Refused(t, errorOf(f.root.PutObject(t.Context(), &in)), code)
+		gatewaytest.Refused(t, check.ErrorOf(f.root.PutObject(t.Context(), &in)), code)
 	}
 	f.awaitChunks(1)
 	f.holds(sdk.GetObjectInput{Key: new("k")}, old)
 
-	must(f.root.DeleteObject(t.Context(), &sdk.DeleteObjectInput{Bucket: bucket, Key: new("k")}))
+	check.Must(f.root.DeleteObject(t.Context(), &sdk.DeleteObjectInput{Bucket: bucket, Key: new("k")}))
 	f.advance(2 * time.Minute)
 	f.awaitChunks(0)
 }
@@ -80,11 +81,11 @@ func TestAFullDatabaseLosesNoAcknowledgedWrite(t *testing.T) {
 	f.put("k", data)
 	limit := func(pages int) {
 		storetest.Write(t, f.DB, func(tx *store.Tx) error {
-			return errorOf(store.Value[int](tx, fmt.Sprint("PRAGMA max_page_count = ", pages)))
+			return check.ErrorOf(store.Value[int](tx, fmt.Sprint("PRAGMA max_page_count = ", pages)))
 		})
 	}
 	limit(1) // which SQLite raises to the pages in use
-	gatewaytest.Refused(t, errorOf(f.root.PutObject(t.Context(), &sdk.PutObjectInput{Bucket: bucket, Key: new("k"), Body: bytes.NewReader(noise(mebibyte - 1))})), "InternalError")
+	gatewaytest.Refused(t, check.ErrorOf(f.root.PutObject(t.Context(), &sdk.PutObjectInput{Bucket: bucket, Key: new("k"), Body: bytes.NewReader(noise(mebibyte - 1))})), "InternalError")
 	f.holds(sdk.GetObjectInput{Key: new("k")}, data)
 	limit(1 << 20)
 	f.put("k", noise(mebibyte-1))
@@ -103,9 +104,9 @@ func TestRangesAndConditions(t *testing.T) {
 		"InvalidRange": {Range: new("bytes=2097162-")}, "PreconditionFailed": {IfMatch: new(`"other"`)}, "NotModified": {IfNoneMatch: etag},
 	} {
 		in.Bucket, in.Key = bucket, new("k")
-		gatewaytest.Refused(t, errorOf(f.root.GetObject(t.Context(), &in)), code)
+		gatewaytest.Refused(t, check.ErrorOf(f.root.GetObject(t.Context(), &in)), code)
 	}
-	if head := must(f.root.HeadObject(t.Context(), &sdk.HeadObjectInput{Bucket: bucket, Key: new("k")})); *head.ContentLength != int64(len(data)) {
+	if head := check.Must(f.root.HeadObject(t.Context(), &sdk.HeadObjectInput{Bucket: bucket, Key: new("k")})); *head.ContentLength != int64(len(data)) {
 		t.Errorf("HeadObject says %d bytes", *head.ContentLength)
 	}
 }
@@ -115,7 +116,7 @@ func TestPresignedURLs(t *testing.T) {
 	signer := sdk.NewPresignClient(f.root)
 	send := func(method, url, header string, status int, words string) {
 		t.Helper()
-		request := must(http.NewRequestWithContext(t.Context(), method, url, strings.NewReader("shared")))
+		request := check.Must(http.NewRequestWithContext(t.Context(), method, url, strings.NewReader("shared")))
 		if header != "" {
 			request.Header.Set(header, "1")
 		}
@@ -124,12 +125,12 @@ func TestPresignedURLs(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer response.Body.Close() //nolint:errcheck // read only
-		if text := string(must(io.ReadAll(response.Body))); response.StatusCode != status || !strings.Contains(text, words) {
+		if text := string(check.Must(io.ReadAll(response.Body))); response.StatusCode != status || !strings.Contains(text, words) {
 			t.Errorf("%s: %d %s", method, response.StatusCode, text)
 		}
 	}
-	put := must(signer.PresignPutObject(t.Context(), &sdk.PutObjectInput{Bucket: bucket, Key: new("a b")})).URL
-	get := must(signer.PresignGetObject(t.Context(), &sdk.GetObjectInput{Bucket: bucket, Key: new("a b")})).URL
+	put := check.Must(signer.PresignPutObject(t.Context(), &sdk.PutObjectInput{Bucket: bucket, Key: new("a b")})).URL
+	get := check.Must(signer.PresignGetObject(t.Context(), &sdk.GetObjectInput{Bucket: bucket, Key: new("a b")})).URL
 	send(http.MethodPut, put, "X-Amz-Meta-Extra", http.StatusForbidden, "not signed")
 	send(http.MethodPut, put, "", http.StatusOK, "")
 	send(http.MethodGet, get, "", http.StatusOK, "shared")
@@ -147,7 +148,7 @@ func TestVirtualHostedAddresses(t *testing.T) {
 			return new(net.Dialer).DialContext(ctx, network, strings.TrimPrefix(f.URL, "http://"))
 		}}}
 	})
-	must(hosted.PutObject(t.Context(), &sdk.PutObjectInput{Bucket: bucket, Key: new("dir/k"), Body: strings.NewReader("hosted")}))
+	check.Must(hosted.PutObject(t.Context(), &sdk.PutObjectInput{Bucket: bucket, Key: new("dir/k"), Body: strings.NewReader("hosted")}))
 	f.holds(sdk.GetObjectInput{Key: new("dir/k")}, []byte("hosted"))
 }
 
@@ -155,15 +156,15 @@ func TestMultipartUploads(t *testing.T) {
 	f, data := start(t), noise(5*mebibyte+1234)
 	for _, algorithm := range []types.ChecksumAlgorithm{"CRC64NVME", "CRC32", "SHA256"} {
 		kind := map[types.ChecksumAlgorithm]types.ChecksumType{"CRC32": types.ChecksumTypeFullObject}[algorithm]
-		id := must(f.root.CreateMultipartUpload(t.Context(), &sdk.CreateMultipartUploadInput{Bucket: bucket, Key: new("k"), ChecksumAlgorithm: algorithm, ChecksumType: kind})).UploadId
+		id := check.Must(f.root.CreateMultipartUpload(t.Context(), &sdk.CreateMultipartUploadInput{Bucket: bucket, Key: new("k"), ChecksumAlgorithm: algorithm, ChecksumType: kind})).UploadId
 		send := func(number int32, data []byte) types.CompletedPart {
-			out := must(f.root.UploadPart(t.Context(), &sdk.UploadPartInput{
+			out := check.Must(f.root.UploadPart(t.Context(), &sdk.UploadPartInput{
 				Bucket: bucket, Key: new("k"), UploadId: id, PartNumber: &number, Body: bytes.NewReader(data), ChecksumAlgorithm: algorithm,
 			}))
 			return types.CompletedPart{PartNumber: &number, ETag: out.ETag, ChecksumSHA256: out.ChecksumSHA256}
 		}
 		complete := func(parts ...types.CompletedPart) error {
-			return errorOf(f.root.CompleteMultipartUpload(t.Context(), &sdk.CompleteMultipartUploadInput{
+			return check.ErrorOf(f.root.CompleteMultipartUpload(t.Context(), &sdk.CompleteMultipartUploadInput{
 				Bucket: bucket, Key: new("k"), UploadId: id, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
 			}))
 		}
@@ -173,7 +174,7 @@ func TestMultipartUploads(t *testing.T) {
 		send(2, data[:1])
 		gatewaytest.Refused(t, complete(small, last), "InvalidPart")
 		gatewaytest.Refused(t, complete(first, first), "InvalidPartOrder")
-		must(0, complete(first, last))
+		check.Must(0, complete(first, last))
 		gatewaytest.Refused(t, complete(first, last), "NoSuchUpload")
 
 		out := f.holds(sdk.GetObjectInput{Key: new("k")}, data)

@@ -16,18 +16,10 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/sqs"
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func errorOf[T any](_ T, err error) error { return err }
 
 type fixture struct {
 	*iamtest.Server
@@ -45,17 +37,17 @@ func start(t *testing.T) *fixture {
 }
 
 func (f *fixture) create(name string, attributes map[string]string) *string {
-	return must(f.CreateQueue(f.t.Context(), &sdk.CreateQueueInput{QueueName: &name, Attributes: attributes})).QueueUrl
+	return check.Must(f.CreateQueue(f.t.Context(), &sdk.CreateQueueInput{QueueName: &name, Attributes: attributes})).QueueUrl
 }
 
 func (f *fixture) send(url *string, body string) error {
-	return errorOf(f.SendMessage(f.t.Context(), &sdk.SendMessageInput{QueueUrl: url, MessageBody: &body}))
+	return check.ErrorOf(f.SendMessage(f.t.Context(), &sdk.SendMessageInput{QueueUrl: url, MessageBody: &body}))
 }
 
 // receive fails the test unless it gets exactly these bodies, joined by commas.
 func (f *fixture) receive(url *string, want string) []types.Message {
 	f.t.Helper()
-	got := must(f.ReceiveMessage(f.t.Context(), &sdk.ReceiveMessageInput{
+	got := check.Must(f.ReceiveMessage(f.t.Context(), &sdk.ReceiveMessageInput{
 		QueueUrl: url, MaxNumberOfMessages: 10, MessageSystemAttributeNames: []types.MessageSystemAttributeName{"All"},
 	})).Messages
 	var bodies []string
@@ -68,20 +60,20 @@ func (f *fixture) receive(url *string, want string) []types.Message {
 	return got
 }
 
-func (f *fixture) advance(by time.Duration) { must(0, f.Clock.Advance(f.t.Context(), by)) }
+func (f *fixture) advance(by time.Duration) { check.Must(0, f.Clock.Advance(f.t.Context(), by)) }
 
 func TestVisibilityRedriveAndRetention(t *testing.T) {
 	f, ctx := start(t), t.Context()
 	dead := f.create("dead", nil)
 	q := f.create("work", map[string]string{"VisibilityTimeout": "600", "RedrivePolicy": `{"deadLetterTargetArn":"arn:aws:sqs:` + testenv.Region + `:111122223333:dead","maxReceiveCount":"3"}`})
-	must(0, errors.Join(f.send(q, "a"), f.send(q, "b")))
+	check.Must(0, errors.Join(f.send(q, "a"), f.send(q, "b")))
 	first := f.receive(q, "a,b")
 	f.receive(q, "")
-	must(f.DeleteMessage(ctx, &sdk.DeleteMessageInput{QueueUrl: q, ReceiptHandle: first[0].ReceiptHandle}))
-	must(f.ChangeMessageVisibility(ctx, &sdk.ChangeMessageVisibilityInput{QueueUrl: q, ReceiptHandle: first[1].ReceiptHandle}))
+	check.Must(f.DeleteMessage(ctx, &sdk.DeleteMessageInput{QueueUrl: q, ReceiptHandle: first[0].ReceiptHandle}))
+	check.Must(f.ChangeMessageVisibility(ctx, &sdk.ChangeMessageVisibilityInput{QueueUrl: q, ReceiptHandle: first[1].ReceiptHandle}))
 	f.receive(q, "b")
-	gatewaytest.Refused(t, errorOf(f.ChangeMessageVisibility(ctx, &sdk.ChangeMessageVisibilityInput{QueueUrl: q, ReceiptHandle: first[1].ReceiptHandle})), "AWS.SimpleQueueService.MessageNotInflight")
-	counts := must(f.GetQueueAttributes(ctx, &sdk.GetQueueAttributesInput{QueueUrl: q, AttributeNames: []types.QueueAttributeName{"All"}})).Attributes
+	gatewaytest.Refused(t, check.ErrorOf(f.ChangeMessageVisibility(ctx, &sdk.ChangeMessageVisibilityInput{QueueUrl: q, ReceiptHandle: first[1].ReceiptHandle})), "AWS.SimpleQueueService.MessageNotInflight")
+	counts := check.Must(f.GetQueueAttributes(ctx, &sdk.GetQueueAttributesInput{QueueUrl: q, AttributeNames: []types.QueueAttributeName{"All"}})).Attributes
 	if counts["ApproximateNumberOfMessages"] != "0" || counts["ApproximateNumberOfMessagesNotVisible"] != "1" || !strings.HasSuffix(counts["RedrivePolicy"], `"maxReceiveCount":3}`) {
 		t.Errorf("the attributes are %v", counts)
 	}
@@ -100,14 +92,14 @@ func TestALongPollLetsWritesInAndEndsWithAMessage(t *testing.T) {
 	f := start(t)
 	q := f.create("q", nil)
 	poll := func(seconds int32) int {
-		return len(must(f.ReceiveMessage(t.Context(), &sdk.ReceiveMessageInput{QueueUrl: q, WaitTimeSeconds: seconds})).Messages)
+		return len(check.Must(f.ReceiveMessage(t.Context(), &sdk.ReceiveMessageInput{QueueUrl: q, WaitTimeSeconds: seconds})).Messages)
 	}
 	got := make(chan int)
 	go func() { got <- poll(20) }()
 	if began := time.Now(); poll(1) != 0 || time.Since(began) < time.Second {
 		t.Error("a poll of an empty queue did not wait")
 	}
-	must(f.SendMessage(t.Context(), &sdk.SendMessageInput{QueueUrl: q, MessageBody: new("late"), DelaySeconds: 1}))
+	check.Must(f.SendMessage(t.Context(), &sdk.SendMessageInput{QueueUrl: q, MessageBody: new("late"), DelaySeconds: 1}))
 	if n := <-got; n != 1 {
 		t.Errorf("the waiting poll got %d messages", n)
 	}
@@ -117,18 +109,18 @@ func TestBatchesAndMessageAttributes(t *testing.T) {
 	f, ctx := start(t), t.Context()
 	q := f.create("q", nil)
 	attributes := map[string]types.MessageAttributeValue{"timestamp": {DataType: new("Number"), StringValue: new("1493147359900")}}
-	sent := must(f.SendMessageBatch(ctx, &sdk.SendMessageBatchInput{QueueUrl: q, Entries: []types.SendMessageBatchRequestEntry{
+	sent := check.Must(f.SendMessageBatch(ctx, &sdk.SendMessageBatchInput{QueueUrl: q, Entries: []types.SendMessageBatchRequestEntry{
 		{Id: new("good"), MessageBody: new("é<&>"), MessageAttributes: attributes}, {Id: new("bad"), MessageBody: new("\x00")},
 	}}))
 	if len(sent.Failed) != 1 || *sent.Failed[0].Code != "InvalidMessageContents" || *sent.Successful[0].MD5OfMessageAttributes != "235c5c510d26fb653d073faed50ae77c" {
 		t.Fatalf("the batch ended as %+v", sent)
 	}
 	entries := []types.DeleteMessageBatchRequestEntry{{Id: new("a"), ReceiptHandle: f.receive(q, "é<&>")[0].ReceiptHandle}, {Id: new("b"), ReceiptHandle: new("forged")}}
-	if deleted := must(f.DeleteMessageBatch(ctx, &sdk.DeleteMessageBatchInput{QueueUrl: q, Entries: entries})); len(deleted.Successful) != 1 || *deleted.Failed[0].Code != "ReceiptHandleIsInvalid" {
+	if deleted := check.Must(f.DeleteMessageBatch(ctx, &sdk.DeleteMessageBatchInput{QueueUrl: q, Entries: entries})); len(deleted.Successful) != 1 || *deleted.Failed[0].Code != "ReceiptHandleIsInvalid" {
 		t.Errorf("the deletion ended as %+v", deleted)
 	}
 	entries[1].Id = entries[0].Id
-	gatewaytest.Refused(t, errorOf(f.DeleteMessageBatch(ctx, &sdk.DeleteMessageBatchInput{QueueUrl: q, Entries: entries})), "AWS.SimpleQueueService.BatchEntryIdsNotDistinct")
+	gatewaytest.Refused(t, check.ErrorOf(f.DeleteMessageBatch(ctx, &sdk.DeleteMessageBatchInput{QueueUrl: q, Entries: entries})), "AWS.SimpleQueueService.BatchEntryIdsNotDistinct")
 }
 
 func TestAPolicyAdmitsAnotherAccount(t *testing.T) {
@@ -138,10 +130,10 @@ func TestAPolicyAdmitsAnotherAccount(t *testing.T) {
 	q, guest := f.create("q", nil), &fixture{Client: sdk.NewFromConfig(f.RootOf(t, other)), t: t}
 	gatewaytest.Refused(t, guest.send(q, "no"), "AccessDenied", "sqs:SendMessage")
 	policy := fmt.Sprintf(`{"Statement":[{"Effect":"Allow","Principal":{"AWS":%q},"Action":"sqs:*","Resource":"*"}]}`, other)
-	must(f.SetQueueAttributes(t.Context(), &sdk.SetQueueAttributesInput{QueueUrl: q, Attributes: map[string]string{"Policy": policy}}))
-	must(0, guest.send(q, "yes"))
+	check.Must(f.SetQueueAttributes(t.Context(), &sdk.SetQueueAttributesInput{QueueUrl: q, Attributes: map[string]string{"Policy": policy}}))
+	check.Must(0, guest.send(q, "yes"))
 	f.receive(q, "yes")
-	gatewaytest.Refused(t, errorOf(guest.DeleteQueue(t.Context(), &sdk.DeleteQueueInput{QueueUrl: q})), "AccessDenied", "own account")
+	gatewaytest.Refused(t, check.ErrorOf(guest.DeleteQueue(t.Context(), &sdk.DeleteQueueInput{QueueUrl: q})), "AccessDenied", "own account")
 }
 
 func TestAQueueFromCreationToDeletion(t *testing.T) {
@@ -151,27 +143,27 @@ func TestAQueueFromCreationToDeletion(t *testing.T) {
 		t.Errorf("the URLs are %s and %s", *q, *again)
 	}
 	for attribute, code := range map[string]string{"VisibilityTimeout": "QueueAlreadyExists", "MaximumMessageSize": "InvalidAttributeValue", "KmsMasterKeyId": "NotImplemented", "QueueArn": "InvalidAttributeName", "Colour": "InvalidAttributeName"} {
-		gatewaytest.Refused(t, errorOf(f.CreateQueue(ctx, &sdk.CreateQueueInput{QueueName: new("q"), Attributes: map[string]string{attribute: "5"}})), code, attribute)
+		gatewaytest.Refused(t, check.ErrorOf(f.CreateQueue(ctx, &sdk.CreateQueueInput{QueueName: new("q"), Attributes: map[string]string{attribute: "5"}})), code, attribute)
 	}
-	must(f.TagQueue(ctx, &sdk.TagQueueInput{QueueUrl: q, Tags: map[string]string{"team": "blue"}}))
-	if tags := must(f.ListQueueTags(ctx, &sdk.ListQueueTagsInput{QueueUrl: q})).Tags; tags["team"] != "blue" {
+	check.Must(f.TagQueue(ctx, &sdk.TagQueueInput{QueueUrl: q, Tags: map[string]string{"team": "blue"}}))
+	if tags := check.Must(f.ListQueueTags(ctx, &sdk.ListQueueTagsInput{QueueUrl: q})).Tags; tags["team"] != "blue" {
 		t.Errorf("the tags are %v", tags)
 	}
 
-	must(0, f.DB.Write(ctx, func(tx *store.Tx) error {
+	check.Must(0, f.DB.Write(ctx, func(tx *store.Tx) error {
 		return api.Quota{Name: "sqs.messages-per-queue", Adjustable: true}.Set(tx, 1)
 	}))
-	must(0, f.send(q, "a"))
+	check.Must(0, f.send(q, "a"))
 	gatewaytest.Refused(t, f.send(q, "b"), "OverLimit", "sqs.messages-per-queue")
-	must(f.PurgeQueue(ctx, &sdk.PurgeQueueInput{QueueUrl: q}))
-	must(0, f.send(q, "c"))
+	check.Must(f.PurgeQueue(ctx, &sdk.PurgeQueueInput{QueueUrl: q}))
+	check.Must(0, f.send(q, "c"))
 	f.receive(q, "c")
 
-	must(f.DeleteQueue(ctx, &sdk.DeleteQueueInput{QueueUrl: q}))
+	check.Must(f.DeleteQueue(ctx, &sdk.DeleteQueueInput{QueueUrl: q}))
 	if gone, ok := errors.AsType[*types.QueueDoesNotExist](f.send(q, "d")); !ok || gone.ErrorCode() != "AWS.SimpleQueueService.NonExistentQueue" {
 		t.Errorf("a deleted queue gives %v", gone)
 	}
-	if left := must(f.ListQueues(ctx, &sdk.ListQueuesInput{})).QueueUrls; len(left) != 0 {
+	if left := check.Must(f.ListQueues(ctx, &sdk.ListQueuesInput{})).QueueUrls; len(left) != 0 {
 		t.Errorf("%v are left", left)
 	}
 }
@@ -180,15 +172,15 @@ func TestAQueueFromCreationToDeletion(t *testing.T) {
 func TestAttributeNames(t *testing.T) {
 	f, ctx := start(t), t.Context()
 	q := f.create("q", nil)
-	must(0, f.send(q, "a"))
+	check.Must(0, f.send(q, "a"))
 	receive := func(name types.QueueAttributeName) (*sdk.ReceiveMessageOutput, error) {
 		return f.ReceiveMessage(ctx, &sdk.ReceiveMessageInput{QueueUrl: q, AttributeNames: []types.QueueAttributeName{name}}) //nolint:staticcheck // clients still send it
 	}
-	gatewaytest.Refused(t, errorOf(receive("SentTime")), "InvalidAttributeName", "SentTime")
-	if got := must(receive("SentTimestamp")).Messages[0].Attributes; len(got) != 1 || got["SentTimestamp"] == "" {
+	gatewaytest.Refused(t, check.ErrorOf(receive("SentTime")), "InvalidAttributeName", "SentTime")
+	if got := check.Must(receive("SentTimestamp")).Messages[0].Attributes; len(got) != 1 || got["SentTimestamp"] == "" {
 		t.Errorf("the attributes are %v", got)
 	}
 	for _, name := range []types.QueueAttributeName{"Colour", "QueueARN", "SentTimestamp"} {
-		gatewaytest.Refused(t, errorOf(f.GetQueueAttributes(ctx, &sdk.GetQueueAttributesInput{QueueUrl: q, AttributeNames: []types.QueueAttributeName{name}})), "InvalidAttributeName", string(name))
+		gatewaytest.Refused(t, check.ErrorOf(f.GetQueueAttributes(ctx, &sdk.GetQueueAttributesInput{QueueUrl: q, AttributeNames: []types.QueueAttributeName{name}})), "InvalidAttributeName", string(name))
 	}
 }

@@ -17,33 +17,34 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/sts"
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestASessionHasTheRolesIdentityUntilItExpires(t *testing.T) {
 	s := start(t)
 	ctx := t.Context()
-	role := must(s.root.CreateRole(ctx, &iamsdk.CreateRoleInput{RoleName: str("r"), Path: str("/p/"), AssumeRolePolicyDocument: &trustAccount})).Role
-	equal(t, *must(s.whoami(s.Root(t))).Arn, prefix+"root")
-	session := must(s.assume(s.Root(t), *role.Arn, seconds(900)))
-	who := must(s.whoami(session))
-	equal(t, *who.Arn+" "+*who.UserId, "arn:aws:sts::"+iamtest.Account+":assumed-role/r/work "+*role.RoleId+":work")
-	equal(t, *must(s.root.GetRole(ctx, &iamsdk.GetRoleInput{RoleName: str("r")})).Role.RoleLastUsed.Region, testenv.Region)
+	role := check.Must(s.root.CreateRole(ctx, &iamsdk.CreateRoleInput{RoleName: str("r"), Path: str("/p/"), AssumeRolePolicyDocument: &trustAccount})).Role
+	check.Equal(t, *check.Must(s.whoami(s.Root(t))).Arn, prefix+"root")
+	session := check.Must(s.assume(s.Root(t), *role.Arn, seconds(900)))
+	who := check.Must(s.whoami(session))
+	check.Equal(t, *who.Arn+" "+*who.UserId, "arn:aws:sts::"+iamtest.Account+":assumed-role/r/work "+*role.RoleId+":work")
+	check.Equal(t, *check.Must(s.root.GetRole(ctx, &iamsdk.GetRoleInput{RoleName: str("r")})).Role.RoleLastUsed.Region, testenv.Region)
 
 	explained(t, s.may(session, "eks:ListClusters"), api.AccessDenied)
 	s.allowIf("r", `"StringEquals":{"aws:PrincipalArn":"`+*role.Arn+`","aws:PrincipalType":"AssumedRole"},"Null":{"aws:TokenIssueTime":false,"aws:username":true}`)
-	equal(t, s.may(session, "eks:ListClusters"), nil)
+	check.Equal(t, s.may(session, "eks:ListClusters"), nil)
 
-	key := must(session.Credentials.Retrieve(ctx))
+	key := check.Must(session.Credentials.Retrieve(ctx))
 	for _, token := range []string{"", key.SessionToken[1:]} {
-		refused(t, errOf(s.whoami(s.Config(key.AccessKeyID, key.SecretAccessKey, token))), "InvalidClientTokenId")
+		refused(t, check.ErrorOf(s.whoami(s.Config(key.AccessKeyID, key.SecretAccessKey, token))), "InvalidClientTokenId")
 	}
-	equal(t, s.Clock.Advance(ctx, 15*time.Minute), nil)
-	refused(t, errOf(s.whoami(session)), "ExpiredToken")
-	fresh := must(s.assume(s.Root(t), *role.Arn))
+	check.Equal(t, s.Clock.Advance(ctx, 15*time.Minute), nil)
+	refused(t, check.ErrorOf(s.whoami(session)), "ExpiredToken")
+	fresh := check.Must(s.assume(s.Root(t), *role.Arn))
 	explained(t, s.may(session, "eks:ListClusters"), api.ExpiredToken, "assumed-role/r/work", "expired at 20")
 
-	equal(t, s.Clock.Advance(ctx, 24*time.Hour+time.Minute), nil)
-	must(s.assume(s.Root(t), *role.Arn))
+	check.Equal(t, s.Clock.Advance(ctx, 24*time.Hour+time.Minute), nil)
+	check.Must(s.assume(s.Root(t), *role.Arn))
 	explained(t, s.may(session, "eks:ListClusters"), api.UnknownKey, "more than a day ago")
 	explained(t, s.may(fresh, "eks:ListClusters"), api.ExpiredToken)
 }
@@ -54,7 +55,7 @@ func TestWhoMayAssumeARole(t *testing.T) {
 	bare, allowed := s.User(t, "bare", ""), s.User(t, "allowed", iamtest.Allowing("sts:AssumeRole"))
 	foreign := iamsdk.NewFromConfig(s.RootOf(t, otherAccount))
 	abroad := func(name, principal string) string {
-		return *must(foreign.CreateRole(t.Context(), &iamsdk.CreateRoleInput{RoleName: &name, AssumeRolePolicyDocument: str(iamtest.Trusting("AWS", principal))})).Role.Arn
+		return *check.Must(foreign.CreateRole(t.Context(), &iamsdk.CreateRoleInput{RoleName: &name, AssumeRolePolicyDocument: str(iamtest.Trusting("AWS", principal))})).Role.Arn
 	}
 	for role, want := range map[string][3]bool{ // the root, the bare user and the allowed user
 		s.Role(t, "account", trustAccount):                                     {true, false, true},
@@ -72,7 +73,7 @@ func TestWhoMayAssumeARole(t *testing.T) {
 			} else if err != nil {
 				refused(t, err, "AccessDenied", "is not authorized to perform: sts:AssumeRole on resource: "+role)
 			} else {
-				equal(t, *must(s.whoami(session)).Account, strings.Split(role, ":")[4])
+				check.Equal(t, *check.Must(s.whoami(session)).Account, strings.Split(role, ":")[4])
 			}
 		}
 	}
@@ -84,27 +85,27 @@ func TestTrustFollowsIdsAndNotNames(t *testing.T) {
 	trust := trustIf("AWS", first, "sts:AssumeRole", `"ArnEquals":{"aws:PrincipalArn":"`+first+`"}`)
 	second := s.Role(t, "second", trust)
 	shown := func(role string) string {
-		return must(url.PathUnescape(*must(s.root.GetRole(ctx, &iamsdk.GetRoleInput{RoleName: &role})).Role.AssumeRolePolicyDocument))
+		return check.Must(url.PathUnescape(*check.Must(s.root.GetRole(ctx, &iamsdk.GetRoleInput{RoleName: &role})).Role.AssumeRolePolicyDocument))
 	}
-	old := must(s.assume(s.Root(t), first))
-	oldID, _, _ := strings.Cut(*must(s.whoami(old)).UserId, ":")
-	must(s.assume(old, second))
+	old := check.Must(s.assume(s.Root(t), first))
+	oldID, _, _ := strings.Cut(*check.Must(s.whoami(old)).UserId, ":")
+	check.Must(s.assume(old, second))
 
-	must(s.root.DeleteRole(ctx, &iamsdk.DeleteRoleInput{RoleName: str("first")}))
+	check.Must(s.root.DeleteRole(ctx, &iamsdk.DeleteRoleInput{RoleName: str("first")}))
 	s.Role(t, "first", trustAccount, admin)
 	explained(t, s.may(old, "eks:ListClusters"), api.UnknownKey, first+", which was deleted")
-	recreated := must(s.assume(s.Root(t), first))
-	refused(t, errOf(s.assume(recreated, second)), "AccessDenied")
-	equal(t, shown("second"), strings.Replace(trust, first, oldID, 1))
-	must(s.root.UpdateAssumeRolePolicy(ctx, &iamsdk.UpdateAssumeRolePolicyInput{RoleName: str("second"), PolicyDocument: &trust}))
-	must(s.assume(recreated, second))
+	recreated := check.Must(s.assume(s.Root(t), first))
+	refused(t, check.ErrorOf(s.assume(recreated, second)), "AccessDenied")
+	check.Equal(t, shown("second"), strings.Replace(trust, first, oldID, 1))
+	check.Must(s.root.UpdateAssumeRolePolicy(ctx, &iamsdk.UpdateAssumeRolePolicyInput{RoleName: str("second"), PolicyDocument: &trust}))
+	check.Must(s.assume(recreated, second))
 
 	ann := s.User(t, "ann", "")
 	third := s.Role(t, "third", iamtest.Trusting("AWS", prefix+"user/ann"))
-	must(s.root.UpdateUser(ctx, &iamsdk.UpdateUserInput{UserName: str("ann"), NewUserName: str("anna")}))
-	must(s.assume(ann, third))
-	refused(t, errOf(s.assume(s.User(t, "ann", ""), third)), "AccessDenied")
-	equal(t, shown("third"), iamtest.Trusting("AWS", prefix+"user/anna"))
+	check.Must(s.root.UpdateUser(ctx, &iamsdk.UpdateUserInput{UserName: str("ann"), NewUserName: str("anna")}))
+	check.Must(s.assume(ann, third))
+	refused(t, check.ErrorOf(s.assume(s.User(t, "ann", ""), third)), "AccessDenied")
+	check.Equal(t, shown("third"), iamtest.Trusting("AWS", prefix+"user/anna"))
 }
 
 func TestBadRequestsToAssumeARole(t *testing.T) {
@@ -112,7 +113,7 @@ func TestBadRequestsToAssumeARole(t *testing.T) {
 	role := s.Role(t, "r", trustIf("AWS", iamtest.Account, "sts:AssumeRole", `"StringEquals":{"sts:ExternalId":"agreed","sts:RoleSessionName":"work"}`))
 	type input = sdk.AssumeRoleInput
 	agreed := func(in *input) { in.ExternalId = str("agreed") }
-	must(s.assume(s.Root(t), role, agreed))
+	check.Must(s.assume(s.Root(t), role, agreed))
 	for name, c := range map[string]struct {
 		change      func(*input)
 		code, words string
@@ -131,7 +132,9 @@ func TestBadRequestsToAssumeARole(t *testing.T) {
 		"unknown policy ARN": {func(in *input) { in.PolicyArns = []types.PolicyDescriptorType{{Arn: str(prefix + "policy/none")}} }, "MalformedPolicyDocument", "policy/none"},
 		"MFA":                {func(in *input) { in.TokenCode = str("123456") }, "NotImplemented", "TokenCode"},
 	} {
-		t.Run(name, func(t *testing.T) { refused(t, errOf(s.assume(s.Root(t), role, agreed, c.change)), c.code, c.words) })
+		t.Run(name, func(t *testing.T) {
+			refused(t, check.ErrorOf(s.assume(s.Root(t), role, agreed, c.change)), c.code, c.words)
+		})
 	}
 }
 
@@ -140,37 +143,37 @@ func TestAChainCarriesTransitiveTagsAndTheSourceIdentity(t *testing.T) {
 	ctx, trust := t.Context(), trustIf("AWS", iamtest.Account, "sts:*", `"StringEquals":{"aws:RequestTag/team":"a","sts:SourceIdentity":"ann"}`)
 	first, second := s.Role(t, "first", trust, admin), s.Role(t, "second", trust)
 	for _, name := range []string{"first", "second"} {
-		must(s.root.UpdateRole(ctx, &iamsdk.UpdateRoleInput{RoleName: &name, MaxSessionDuration: aws.Int32(7200)}))
+		check.Must(s.root.UpdateRole(ctx, &iamsdk.UpdateRoleInput{RoleName: &name, MaxSessionDuration: aws.Int32(7200)}))
 	}
-	must(s.root.TagRole(ctx, &iamsdk.TagRoleInput{RoleName: str("second"), Tags: []iamtypes.Tag{{Key: str("TEAM"), Value: str("own")}, {Key: str("tier"), Value: str("1")}}}))
+	check.Must(s.root.TagRole(ctx, &iamsdk.TagRoleInput{RoleName: str("second"), Tags: []iamtypes.Tag{{Key: str("TEAM"), Value: str("own")}, {Key: str("tier"), Value: str("1")}}}))
 	s.allowIf("second", `"StringEquals":{"aws:PrincipalTag/team":"a","aws:PrincipalTag/tier":"1","aws:SourceIdentity":"ann"},"Null":{"aws:PrincipalTag/local":true}`)
-	parent := must(s.assume(s.Root(t), first, seconds(7200), func(in *sdk.AssumeRoleInput) {
+	parent := check.Must(s.assume(s.Root(t), first, seconds(7200), func(in *sdk.AssumeRoleInput) {
 		in.Tags = []types.Tag{{Key: str("team"), Value: str("a")}, {Key: str("local"), Value: str("x")}}
 		in.TransitiveTagKeys, in.SourceIdentity = []string{"Team"}, str("ann")
 	}))
-	child := must(s.assume(parent, second))
-	equal(t, s.may(child, "eks:ListClusters"), nil)
-	equal(t, s.may(must(s.assume(child, second)), "eks:ListClusters"), nil)
+	child := check.Must(s.assume(parent, second))
+	check.Equal(t, s.may(child, "eks:ListClusters"), nil)
+	check.Equal(t, s.may(check.Must(s.assume(child, second)), "eks:ListClusters"), nil)
 
-	refused(t, errOf(s.assume(parent, second, seconds(3601))), "ValidationError", "role chaining")
-	refused(t, errOf(s.assume(parent, second, func(in *sdk.AssumeRoleInput) { in.SourceIdentity = str("bob") })), "ValidationError", "already set")
-	refused(t, errOf(s.assume(parent, second, func(in *sdk.AssumeRoleInput) { in.Tags = []types.Tag{{Key: str("TEAM"), Value: str("b")}} })), "InvalidParameterValue", "conflicts")
+	refused(t, check.ErrorOf(s.assume(parent, second, seconds(3601))), "ValidationError", "role chaining")
+	refused(t, check.ErrorOf(s.assume(parent, second, func(in *sdk.AssumeRoleInput) { in.SourceIdentity = str("bob") })), "ValidationError", "already set")
+	refused(t, check.ErrorOf(s.assume(parent, second, func(in *sdk.AssumeRoleInput) { in.Tags = []types.Tag{{Key: str("TEAM"), Value: str("b")}} })), "InvalidParameterValue", "conflicts")
 }
 
 func TestSessionPoliciesOnlyNarrow(t *testing.T) {
 	s := start(t)
 	ctx, role := t.Context(), s.Role(t, "r", trustAccount, "arn:aws:iam::aws:policy/IAMFullAccess")
-	inline := must(s.assume(s.Root(t), role, func(in *sdk.AssumeRoleInput) {
+	inline := check.Must(s.assume(s.Root(t), role, func(in *sdk.AssumeRoleInput) {
 		in.Policy = str(`{"Statement":{"Effect":"Allow","Action":["iam:List*","eks:*"],"Resource":"*"}}`)
 	}))
-	must(iamsdk.NewFromConfig(inline).ListRoles(ctx, nil))
+	check.Must(iamsdk.NewFromConfig(inline).ListRoles(ctx, nil))
 	explained(t, s.may(inline, "iam:CreateRole"), api.AccessDenied, "session policy")
 	explained(t, s.may(inline, "eks:ListClusters"), api.AccessDenied, "identity-based policy")
 
-	arn := must(s.root.CreatePolicy(ctx, &iamsdk.CreatePolicyInput{PolicyName: str("p"), PolicyDocument: str(iamtest.Allowing("iam:Get*"))})).Policy.Arn
-	managed := must(s.assume(s.Root(t), role, func(in *sdk.AssumeRoleInput) { in.PolicyArns = []types.PolicyDescriptorType{{Arn: arn}} }))
-	equal(t, s.may(managed, "iam:GetRole"), nil)
-	must(s.root.DeletePolicy(ctx, &iamsdk.DeletePolicyInput{PolicyArn: arn}))
+	arn := check.Must(s.root.CreatePolicy(ctx, &iamsdk.CreatePolicyInput{PolicyName: str("p"), PolicyDocument: str(iamtest.Allowing("iam:Get*"))})).Policy.Arn
+	managed := check.Must(s.assume(s.Root(t), role, func(in *sdk.AssumeRoleInput) { in.PolicyArns = []types.PolicyDescriptorType{{Arn: arn}} }))
+	check.Equal(t, s.may(managed, "iam:GetRole"), nil)
+	check.Must(s.root.DeletePolicy(ctx, &iamsdk.DeletePolicyInput{PolicyArn: arn}))
 	explained(t, s.may(managed, "iam:GetRole"), api.AccessDenied, "session policy")
 }
 
@@ -197,14 +200,14 @@ func TestAServiceActsOnlyThroughARoleThatTrustsIt(t *testing.T) {
 	explained(t, assume(func(r *sts.ServiceRequest) { r.Service = "eks.amazonaws.com" }), api.AccessDenied, "trust policy of role r")
 	explained(t, assume(func(r *sts.ServiceRequest) { r.SourceARN += "b" }), api.AccessDenied, "aws:SourceArn")
 	explained(t, assume(func(r *sts.ServiceRequest) { r.RoleARN += "x" }), api.AccessDenied, "There is no role")
-	equal(t, assume(func(*sts.ServiceRequest) {}), nil)
+	check.Equal(t, assume(func(*sts.ServiceRequest) {}), nil)
 
 	client := s.Config(session.AccessKeyID, session.Secret, session.Token)
-	equal(t, s.Clock.Advance(t.Context(), 5*time.Hour), nil)
-	equal(t, s.may(client, "s3:GetObject"), nil)
-	must(s.assume(client, target))
+	check.Equal(t, s.Clock.Advance(t.Context(), 5*time.Hour), nil)
+	check.Equal(t, s.may(client, "s3:GetObject"), nil)
+	check.Must(s.assume(client, target))
 	explained(t, inCall(func(c *api.Call) error {
-		equal(t, s.STS.EndSession(c.Tx, session.AccessKeyID), nil)
+		check.Equal(t, s.STS.EndSession(c.Tx, session.AccessKeyID), nil)
 		return c.As(session.Principal, func(c *api.Call) error { return c.Authorize("s3:GetObject", "*") })
 	}), api.AccessDenied, "session has ended")
 }

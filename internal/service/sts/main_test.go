@@ -16,6 +16,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -67,7 +68,7 @@ func (s server) whoami(caller aws.Config) (*sdk.GetCallerIdentityOutput, error) 
 
 // may asks for an action as another service would.
 func (s server) may(caller aws.Config, action string) error {
-	key := must(caller.Credentials.Retrieve(s.t.Context()))
+	key := check.Must(caller.Credentials.Retrieve(s.t.Context()))
 	return s.DB.Read(s.t.Context(), func(tx *store.Tx) error {
 		caller, err := s.IAM.Current(tx, key.AccessKeyID, s.Clock.Now())
 		if err != nil {
@@ -79,7 +80,7 @@ func (s server) may(caller aws.Config, action string) error {
 
 // allowIf lets a role do anything while the condition holds.
 func (s server) allowIf(role, condition string) {
-	must(s.root.PutRolePolicy(s.t.Context(), &iamsdk.PutRolePolicyInput{
+	check.Must(s.root.PutRolePolicy(s.t.Context(), &iamsdk.PutRolePolicyInput{
 		RoleName: &role, PolicyName: str("p"),
 		PolicyDocument: str(`{"Version":"2012-10-17","Statement":{"Effect":"Allow","Action":"*","Resource":"*","Condition":{` + condition + `}}}`),
 	}))
@@ -91,23 +92,6 @@ func trustIf(kind, principal, actions, condition string) string {
 
 func seconds(n int32) func(*sdk.AssumeRoleInput) {
 	return func(in *sdk.AssumeRoleInput) { in.DurationSeconds = &n }
-}
-
-// must is for calls that have to succeed. Its panic shows the line that failed.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func errOf[T any](_ T, err error) error { return err }
-
-func equal[T comparable](t *testing.T, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("got %v, want %v", got, want)
-	}
 }
 
 func explained(t *testing.T, err error, code api.Code, words ...string) {

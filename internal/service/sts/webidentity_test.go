@@ -22,6 +22,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/iam"
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
 	"github.com/slipway-k8s/slipway/internal/service/sts"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 const (
@@ -38,7 +39,7 @@ type issuer struct {
 	asked sync.Map
 }
 
-func newKey() *ecdsa.PrivateKey { return must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)) }
+func newKey() *ecdsa.PrivateKey { return check.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)) }
 
 func (i *issuer) Keys(_ context.Context, url string) (jose.JSONWebKeySet, error) {
 	i.asked.Store(url, true)
@@ -53,8 +54,8 @@ type claims = map[string]any
 func sign(key jose.SigningKey, id string, changes claims) string {
 	all := claims{"iss": issuerURL, "sub": subject, "aud": []string{audience}, "exp": time.Now().Add(10 * time.Minute).Unix()}
 	maps.Copy(all, changes)
-	signer := must(jose.NewSigner(key, new(jose.SignerOptions).WithHeader("kid", id)))
-	return must(jwt.Signed(signer).Claims(all).Serialize())
+	signer := check.Must(jose.NewSigner(key, new(jose.SignerOptions).WithHeader("kid", id)))
+	return check.Must(jwt.Signed(signer).Claims(all).Serialize())
 }
 
 func (i *issuer) token(changes claims) string {
@@ -66,7 +67,7 @@ func startWithIssuer(t *testing.T) (server, *issuer) {
 	base.IAM = iam.New(iam.Config{IssuerAddress: "slipway.test:4566"})
 	base.STS = sts.New(sts.Config{IAM: base.IAM, Issuers: i, DB: base.DB})
 	s := serve(t, base)
-	must(s.root.CreateOpenIDConnectProvider(t.Context(), &iamsdk.CreateOpenIDConnectProviderInput{
+	check.Must(s.root.CreateOpenIDConnectProvider(t.Context(), &iamsdk.CreateOpenIDConnectProviderInput{
 		Url: str(issuerURL), ClientIDList: []string{audience}, ThumbprintList: []string{strings.Repeat("a", 40)},
 	}))
 	return s, i
@@ -86,16 +87,16 @@ func TestRevokedTrustStopsExchangesButNotSessions(t *testing.T) {
 	s, i := startWithIssuer(t)
 	ctx, role, token := t.Context(), s.Role(t, "r", trustSubject(issuerName, "sts:AssumeRoleWithWebIdentity")), i.token(nil)
 	s.allowIf("r", `"StringEquals":{"`+issuerName+`:sub":"`+subject+`","aws:FederatedProvider":"`+prefix+"oidc-provider/"+issuerName+`"}`)
-	equal(t, s.Clock.Advance(ctx, 48*time.Hour), nil) // the token's expiry is on real time
-	out := must(s.exchange(role, token+"\r\n"))
-	equal(t, fmt.Sprintln(*out.SubjectFromWebIdentityToken, *out.Audience, *out.Provider), fmt.Sprintln(subject, audience, prefix+"oidc-provider/"+issuerName))
-	must(s.exchange(s.Role(t, "portless", trustSubject("slipway.test/id/A", "sts:AssumeRoleWithWebIdentity")), token))
+	check.Equal(t, s.Clock.Advance(ctx, 48*time.Hour), nil) // the token's expiry is on real time
+	out := check.Must(s.exchange(role, token+"\r\n"))
+	check.Equal(t, fmt.Sprintln(*out.SubjectFromWebIdentityToken, *out.Audience, *out.Provider), fmt.Sprintln(subject, audience, prefix+"oidc-provider/"+issuerName))
+	check.Must(s.exchange(s.Role(t, "portless", trustSubject("slipway.test/id/A", "sts:AssumeRoleWithWebIdentity")), token))
 
-	must(s.root.UpdateAssumeRolePolicy(ctx, &iamsdk.UpdateAssumeRolePolicyInput{RoleName: str("r"), PolicyDocument: &trustAccount}))
-	refused(t, errOf(s.exchange(role, token)), "AccessDenied", "Not authorized to perform sts:AssumeRoleWithWebIdentity")
-	must(s.root.DeleteOpenIDConnectProvider(ctx, &iamsdk.DeleteOpenIDConnectProviderInput{OpenIDConnectProviderArn: out.Provider}))
-	refused(t, errOf(s.exchange(prefix+"role/portless", token)), "InvalidIdentityToken", "No OpenIDConnect provider")
-	equal(t, s.may(s.using(out.Credentials), "s3:GetObject"), nil)
+	check.Must(s.root.UpdateAssumeRolePolicy(ctx, &iamsdk.UpdateAssumeRolePolicyInput{RoleName: str("r"), PolicyDocument: &trustAccount}))
+	refused(t, check.ErrorOf(s.exchange(role, token)), "AccessDenied", "Not authorized to perform sts:AssumeRoleWithWebIdentity")
+	check.Must(s.root.DeleteOpenIDConnectProvider(ctx, &iamsdk.DeleteOpenIDConnectProviderInput{OpenIDConnectProviderArn: out.Provider}))
+	refused(t, check.ErrorOf(s.exchange(prefix+"role/portless", token)), "InvalidIdentityToken", "No OpenIDConnect provider")
+	check.Equal(t, s.may(s.using(out.Credentials), "s3:GetObject"), nil)
 }
 
 func TestBadWebTokensAreRefused(t *testing.T) {
@@ -126,28 +127,28 @@ func TestBadWebTokensAreRefused(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			_, err := s.exchange(role, c.token)
 			refused(t, err, c.code, c.words)
-			equal(t, strings.Contains(err.Error(), c.token[:min(30, len(c.token))]), false)
+			check.Equal(t, strings.Contains(err.Error(), c.token[:min(30, len(c.token))]), false)
 		})
 	}
-	refused(t, errOf(s.exchange("arn:aws:iam::"+otherAccount+":role/r", good)), invalid, "No OpenIDConnect provider")
-	refused(t, errOf(s.exchange(role+"x", good)), "AccessDenied")
+	refused(t, check.ErrorOf(s.exchange("arn:aws:iam::"+otherAccount+":role/r", good)), invalid, "No OpenIDConnect provider")
+	refused(t, check.ErrorOf(s.exchange(role+"x", good)), "AccessDenied")
 	for url := range i.asked.Range {
-		equal(t, url, any(issuerURL))
+		check.Equal(t, url, any(issuerURL))
 	}
 	i.down.Store(true)
-	refused(t, errOf(s.exchange(role, good)), "IDPCommunicationError", issuerURL)
+	refused(t, check.ErrorOf(s.exchange(role, good)), "IDPCommunicationError", issuerURL)
 }
 
 func TestAWebTokenMayCarryTagsAndASourceIdentity(t *testing.T) {
 	s, i := startWithIssuer(t)
 	role := s.Role(t, "r", trustSubject(issuerName, "sts:*"))
 	s.allowIf("r", `"StringEquals":{"aws:PrincipalTag/team":"a","aws:SourceIdentity":"ann"}`)
-	out := must(s.exchange(role, i.token(claims{
+	out := check.Must(s.exchange(role, i.token(claims{
 		"https://aws.amazon.com/tags": claims{"principal_tags": claims{"team": []string{"a"}}}, "https://aws.amazon.com/source_identity": "ann",
 	})))
-	equal(t, s.may(s.using(out.Credentials), "s3:GetObject"), nil)
+	check.Equal(t, s.may(s.using(out.Credentials), "s3:GetObject"), nil)
 }
 
 func TestWebIdentityIsRefusedByNameWithoutIssuers(t *testing.T) {
-	refused(t, errOf(start(t).exchange(prefix+"role/r", "token")), "NotImplemented", "AssumeRoleWithWebIdentity")
+	refused(t, check.ErrorOf(start(t).exchange(prefix+"role/r", "token")), "NotImplemented", "AssumeRoleWithWebIdentity")
 }

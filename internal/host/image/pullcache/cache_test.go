@@ -16,6 +16,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/slipway-k8s/slipway/internal/blobstore"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestReadersShareOneDownloadWhileItRuns(t *testing.T) {
@@ -26,16 +27,16 @@ func TestReadersShareOneDownloadWhileItRuns(t *testing.T) {
 			return false
 		}
 		w.Header().Set("Content-Length", strconv.Itoa(len(content)))
-		must(io.WriteString(w, content[:len(content)/2]))
+		check.Must(io.WriteString(w, content[:len(content)/2]))
 		<-finish
-		must(io.WriteString(w, content[len(content)/2:]))
+		check.Must(io.WriteString(w, content[len(content)/2:]))
 		return true
 	})
 	c := open(t, o.options(t))
 	var readers sync.WaitGroup
 	for i := range 8 {
-		blob, start := must(c.Blob(t.Context(), Source{Registry: app.Registry, Path: fmt.Sprint("app", i)}, d)), make([]byte, 1000)
-		must(io.ReadFull(blob, start)) // although the registry has not finished
+		blob, start := check.Must(c.Blob(t.Context(), Source{Registry: app.Registry, Path: fmt.Sprint("app", i)}, d)), make([]byte, 1000)
+		check.Must(io.ReadFull(blob, start)) // although the registry has not finished
 		readers.Go(func() {
 			rest, err := io.ReadAll(blob)
 			if string(start)+string(rest) != content || errors.Join(err, blob.Close()) != nil {
@@ -72,7 +73,7 @@ func TestTagsFollowTheRegistryAndOutliveIt(t *testing.T) {
 	}
 	answer(http.StatusTooManyRequests)
 	wantTag(t, c, app, "v1", digestOf(second))
-	wantError(t, errorOf(c.Manifest(t.Context(), app, "v2")), "public.test/team/app:v2 is not in the image cache", "429")
+	check.ErrorSays(t, check.ErrorOf(c.Manifest(t.Context(), app, "v2")), "public.test/team/app:v2 is not in the image cache", "429")
 	o.Close()
 	wantTag(t, c, app, "v1", digestOf(second))
 	wantLayers(t, c, app, second)
@@ -96,8 +97,8 @@ func TestOfflineItServesWhatItHasAndDialsNothing(t *testing.T) {
 	wantTag(t, c, app, "v1", digestOf(index))
 	wantTag(t, c, app, digestOf(native).String(), digestOf(native))
 	wantLayers(t, c, app, native)
-	wantError(t, errorOf(c.Manifest(t.Context(), app, "v2")), "public.test/team/app:v2", "--offline", "slipway image load")
-	wantError(t, errorOf(c.Blob(t.Context(), app, digestOf(firstLayer(foreign)))), "--offline")
+	check.ErrorSays(t, check.ErrorOf(c.Manifest(t.Context(), app, "v2")), "public.test/team/app:v2", "--offline", "slipway image load")
+	check.ErrorSays(t, check.ErrorOf(c.Blob(t.Context(), app, digestOf(firstLayer(foreign)))), "--offline")
 	if images := c.List(); len(images) != 1 || images[0].Name != "public.test/team/app:v1" || images[0].Size < 128<<10 {
 		t.Errorf("the list is %+v", images)
 	}
@@ -108,7 +109,7 @@ func TestWrongContentIsNeitherServedWholeNorStored(t *testing.T) {
 	options := o.options(t)
 	c := open(t, options)
 	o.on(func(w http.ResponseWriter, _ *http.Request) bool {
-		must(w.Write(must(newImage().RawManifest())))
+		check.Must(w.Write(check.Must(newImage().RawManifest())))
 		return true
 	})
 	if _, err := read(c.Blob(t.Context(), app, digestOf(firstLayer(img)))); !errors.Is(err, blobstore.ErrWrongDigest) {
@@ -117,9 +118,9 @@ func TestWrongContentIsNeitherServedWholeNorStored(t *testing.T) {
 	if _, err := read(c.Manifest(t.Context(), app, digestOf(img).String())); !errors.Is(err, blobstore.ErrWrongDigest) {
 		t.Errorf("the manifest gave %v", err)
 	}
-	wantError(t, errorOf(c.Blob(t.Context(), app, "sha256:..")), "not a SHA-256 digest")
-	wantError(t, errorOf(c.Manifest(t.Context(), app, "..")), "not a tag")
-	if files := must(filepath.Glob(filepath.Join(options.Dir, "*", "*", "*"))); len(files) > 0 {
+	check.ErrorSays(t, check.ErrorOf(c.Blob(t.Context(), app, "sha256:..")), "not a SHA-256 digest")
+	check.ErrorSays(t, check.ErrorOf(c.Manifest(t.Context(), app, "..")), "not a tag")
+	if files := check.Must(filepath.Glob(filepath.Join(options.Dir, "*", "*", "*"))); len(files) > 0 {
 		t.Errorf("%v are left", files)
 	}
 }
@@ -130,9 +131,9 @@ func (o *origin) requireLogin(want Login) {
 		user, password, _ := r.BasicAuth()
 		switch {
 		case r.URL.Path == "/token" && (Login{user, password}) == want:
-			must(io.WriteString(w, `{"token":"granted"}`))
+			check.Must(io.WriteString(w, `{"token":"granted"}`))
 		case r.URL.Path == "/token":
-			must(io.WriteString(w, `{"token":"anonymous"}`))
+			check.Must(io.WriteString(w, `{"token":"anonymous"}`))
 		case r.Header.Get("Authorization") == "Bearer granted":
 			return false
 		default:
@@ -155,7 +156,7 @@ func TestAPodsLoginOpensNothingToOthers(t *testing.T) {
 	wantRefused := func(want error) {
 		t.Helper()
 		for _, source := range []Source{app, other} {
-			for _, err := range []error{errorOf(c.Manifest(t.Context(), source, "v1")), errorOf(c.Blob(t.Context(), source, digestOf(firstLayer(img))))} {
+			for _, err := range []error{check.ErrorOf(c.Manifest(t.Context(), source, "v1")), check.ErrorOf(c.Blob(t.Context(), source, digestOf(firstLayer(img))))} {
 				if err == nil || (source == app && !errors.Is(err, want)) {
 					t.Errorf("%v got %v", source.Login, err)
 				}
@@ -186,9 +187,9 @@ func TestLoginsThatFetchNothingDoNotPileUp(t *testing.T) {
 	c = open(t, options)
 	for i := range 2 * maxEmptyShelves {
 		other := Source{app.Registry, app.Path, Login{"ann", fmt.Sprint("wrong", i)}}
-		wantError(t, errorOf(c.Manifest(t.Context(), other, "v1")), "--offline")
+		check.ErrorSays(t, check.ErrorOf(c.Manifest(t.Context(), other, "v1")), "--offline")
 	}
-	if dirs := must(filepath.Glob(filepath.Join(options.Dir, privateDir, "*"))); len(dirs) != maxEmptyShelves+1 || len(c.private) != len(dirs) {
+	if dirs := check.Must(filepath.Glob(filepath.Join(options.Dir, privateDir, "*"))); len(dirs) != maxEmptyShelves+1 || len(c.private) != len(dirs) {
 		t.Errorf("%d directories and %d shelves are left", len(dirs), len(c.private))
 	}
 	wantLayers(t, c, owner, img)
@@ -199,7 +200,7 @@ func TestTheOperatorsLoginAndMirrorPathServeEveryPod(t *testing.T) {
 	o.push("hub/team/app:v1", img)
 	o.requireLogin(login)
 	options := o.options(t)
-	check(options.Registries.add(app.Registry, o.URL+"/hub/", login))
+	orPanic(options.Registries.add(app.Registry, o.URL+"/hub/", login))
 	c := open(t, options)
 	wantTag(t, c, app, "v1", digestOf(img))
 	wantLayers(t, c, app, img)
@@ -207,7 +208,7 @@ func TestTheOperatorsLoginAndMirrorPathServeEveryPod(t *testing.T) {
 
 func TestPruneKeepsWhatRecentImagesNeed(t *testing.T) {
 	o, old := newOrigin(t), newImage()
-	recent := must(mutate.AppendLayers(newImage(), firstLayer(old)))
+	recent := check.Must(mutate.AppendLayers(newImage(), firstLayer(old)))
 	o.push("team/app:old", old)
 	o.push("team/app:recent", recent)
 	options := o.options(t)
@@ -225,7 +226,7 @@ func TestPruneKeepsWhatRecentImagesNeed(t *testing.T) {
 	}
 	wantLayers(t, c, app, recent)
 	_, _, err = c.Prune(time.Now())
-	if files := must(filepath.Glob(filepath.Join(options.Dir, "*", "*", "*"))); err != nil || len(files)+len(c.List()) > 0 {
+	if files := check.Must(filepath.Glob(filepath.Join(options.Dir, "*", "*", "*"))); err != nil || len(files)+len(c.List()) > 0 {
 		t.Errorf("%v and %v are left: %v", files, c.List(), err)
 	}
 }

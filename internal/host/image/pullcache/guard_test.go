@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/vishvananda/netlink"
+
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestCheckAddress(t *testing.T) {
@@ -39,8 +41,8 @@ func counted(t *testing.T, handler http.HandlerFunc) (*httptest.Server, *atomic.
 
 // outside serves the origin over HTTPS at an ordinary address, which it adds to the tests' own network namespace.
 func outside(t *testing.T, o *origin, c *Cache) Source {
-	check(netlink.AddrReplace(must(netlink.LinkByName("lo")), must(netlink.ParseAddr("192.0.2.10/32"))))
-	server := &httptest.Server{Listener: must(net.Listen("tcp", "192.0.2.10:0")), Config: &http.Server{Handler: o}}
+	orPanic(netlink.AddrReplace(check.Must(netlink.LinkByName("lo")), check.Must(netlink.ParseAddr("192.0.2.10/32"))))
+	server := &httptest.Server{Listener: check.Must(net.Listen("tcp", "192.0.2.10:0")), Config: &http.Server{Handler: o}}
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	trust := server.Client().Transport.(*http.Transport).TLSClientConfig.Clone()
@@ -56,7 +58,7 @@ func TestAPodCannotNameTheLoopback(t *testing.T) {
 	options.Proxy.HTTPSProxy = local.URL // being the proxy does not make it a registry
 	c := open(t, options)
 	for _, host := range []string{"127.0.0.1", "localhost"} {
-		wantError(t, errorOf(c.Manifest(t.Context(), Source{Registry: host + ":" + port, Path: "app"}, "v1")), "loopback", "--registry-mirror")
+		check.ErrorSays(t, check.ErrorOf(c.Manifest(t.Context(), Source{Registry: host + ":" + port, Path: "app"}, "v1")), "loopback", "--registry-mirror")
 	}
 	if n := connections.Load(); n > 0 {
 		t.Errorf("it was dialled %d times", n)
@@ -75,7 +77,7 @@ func TestARegistryCannotRedirectToTheLoopback(t *testing.T) {
 			http.Redirect(w, r, scheme+"://"+local.Listener.Addr().String(), http.StatusTemporaryRedirect)
 			return true
 		})
-		wantError(t, errorOf(c.Manifest(t.Context(), source, "v2")), want)
+		check.ErrorSays(t, check.ErrorOf(c.Manifest(t.Context(), source, "v2")), want)
 	}
 	if n := connections.Load(); n > 0 {
 		t.Errorf("it was dialled %d times", n)
@@ -84,11 +86,11 @@ func TestARegistryCannotRedirectToTheLoopback(t *testing.T) {
 
 func TestPullsGoThroughTheOperatorsProxy(t *testing.T) {
 	proxy, connections := counted(t, func(w http.ResponseWriter, r *http.Request) {
-		far := must(net.Dial("tcp", r.Host))
+		far := check.Must(net.Dial("tcp", r.Host))
 		near, _, err := http.NewResponseController(w).Hijack()
-		check(err)
+		orPanic(err)
 		t.Cleanup(func() { _, _ = near.Close(), far.Close() })
-		must(io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n"))
+		check.Must(io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n"))
 		go io.Copy(near, far) //nolint:errcheck // ends with the test
 		go io.Copy(far, near) //nolint:errcheck // ends with the test
 	})

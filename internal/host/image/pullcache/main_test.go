@@ -22,30 +22,14 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-// must unwraps the result of a call that only sets a test up.
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
+func orPanic(err error) {
 	if err != nil {
 		panic(err)
-	}
-}
-
-func errorOf[T any](_ T, err error) error { return err }
-
-func wantError(t *testing.T, err error, words ...string) {
-	t.Helper()
-	for _, word := range words {
-		if err == nil || !strings.Contains(err.Error(), word) {
-			t.Errorf("got %v, want %q in it", err, word)
-		}
 	}
 }
 
@@ -91,21 +75,21 @@ func (o *origin) count(request string) int {
 }
 
 func (o *origin) push(ref string, content remote.Taggable) {
-	check(remote.Push(must(name.ParseReference(o.Listener.Addr().String()+"/"+ref)), content))
+	orPanic(remote.Push(check.Must(name.ParseReference(o.Listener.Addr().String()+"/"+ref)), content))
 }
 
 func (o *origin) options(t *testing.T) Options {
-	return Options{Dir: t.TempDir(), Registries: must(ReadRegistries("", []string{app.Registry + "=" + o.URL}))}
+	return Options{Dir: t.TempDir(), Registries: check.Must(ReadRegistries("", []string{app.Registry + "=" + o.URL}))}
 }
 
 func open(t *testing.T, options Options) *Cache {
 	options.Log = slog.New(slog.NewTextHandler(t.Output(), nil))
-	c := must(Open(options))
+	c := check.Must(Open(options))
 	t.Cleanup(c.Close)
 	return c
 }
 
-func newImage() v1.Image { return must(random.Image(64<<10, 2)) }
+func newImage() v1.Image { return check.Must(random.Image(64<<10, 2)) }
 
 // newIndex lists an image for another platform first.
 func newIndex(foreign, native v1.Image) v1.ImageIndex {
@@ -115,10 +99,10 @@ func newIndex(foreign, native v1.Image) v1.ImageIndex {
 }
 
 func digestOf(content interface{ Digest() (v1.Hash, error) }) digest.Digest {
-	return digest.Digest(must(content.Digest()).String())
+	return digest.Digest(check.Must(content.Digest()).String())
 }
 
-func firstLayer(img v1.Image) v1.Layer { return must(img.Layers())[0] }
+func firstLayer(img v1.Image) v1.Layer { return check.Must(img.Layers())[0] }
 
 // read returns the digest of what an object really holds.
 func read(o Object, err error) (digest.Digest, error) {
@@ -138,7 +122,7 @@ func wantTag(t *testing.T, c *Cache, source Source, tag string, want digest.Dige
 
 func wantLayers(t *testing.T, c *Cache, source Source, img v1.Image) {
 	t.Helper()
-	for _, layer := range must(img.Layers()) {
+	for _, layer := range check.Must(img.Layers()) {
 		if got, err := read(c.Blob(t.Context(), source, digestOf(layer))); got != digestOf(layer) {
 			t.Errorf("the layer %s came as %s: %v", digestOf(layer), got, err)
 		}

@@ -21,6 +21,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/kube/worker/nodetoken"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 // The tests' own network namespace, which has no route out, stands for the node.
@@ -47,38 +48,26 @@ func serveOn(t *testing.T, listener net.Listener, s *service) (stop func()) {
 	return func() { cancel(); <-done }
 }
 
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
+func orPanic(err error) {
 	if err != nil {
 		panic(err)
 	}
 }
 
-func equal[T comparable](t *testing.T, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("got %v, want %v", got, want)
-	}
-}
-
 func TestTheSDKReadsIdentityAndCredentials(t *testing.T) {
-	listener := must(net.Listen("tcp4", "127.0.0.1:0"))
+	listener := check.Must(net.Listen("tcp4", "127.0.0.1:0"))
 	defer serveOn(t, listener, newService(instance, session))()
 	client := sdk.New(sdk.Options{Endpoint: "http://" + listener.Addr().String(), ClientEnableState: sdk.ClientEnabled})
-	identity := must(client.GetInstanceIdentityDocument(t.Context(), nil))
-	equal(t, identity.InstanceID+" "+identity.AccountID+" "+identity.Region+" "+identity.PrivateIP, "i-1 111122223333 eu-west-1 10.0.0.5")
-	equal(t, must(client.GetIAMInfo(t.Context(), nil)).InstanceProfileArn, "the-profile")
-	keys := must(ec2rolecreds.New(func(o *ec2rolecreds.Options) { o.Client = client }).Retrieve(t.Context()))
-	equal(t, keys.AccessKeyID+" "+keys.SecretAccessKey+" "+keys.SessionToken, "ASIA1 secret token")
+	identity := check.Must(client.GetInstanceIdentityDocument(t.Context(), nil))
+	check.Equal(t, identity.InstanceID+" "+identity.AccountID+" "+identity.Region+" "+identity.PrivateIP, "i-1 111122223333 eu-west-1 10.0.0.5")
+	check.Equal(t, check.Must(client.GetIAMInfo(t.Context(), nil)).InstanceProfileArn, "the-profile")
+	keys := check.Must(ec2rolecreds.New(func(o *ec2rolecreds.Options) { o.Client = client }).Retrieve(t.Context()))
+	check.Equal(t, keys.AccessKeyID+" "+keys.SecretAccessKey+" "+keys.SessionToken, "ASIA1 secret token")
 	for path, want := range map[string]string{
 		"placement/": "availability-zone\nregion", "placement/availability-zone": "eu-west-1a", "iam": "info\nsecurity-credentials/",
 		"network/interfaces/macs/": instance.MAC + "/", "network/interfaces/macs/" + instance.MAC + "/vpc-id": "vpc-1",
 	} {
-		equal(t, string(must(io.ReadAll(must(client.GetMetadata(t.Context(), &sdk.GetMetadataInput{Path: path})).Content))), want)
+		check.Equal(t, string(check.Must(io.ReadAll(check.Must(client.GetMetadata(t.Context(), &sdk.GetMetadataInput{Path: path})).Content))), want)
 	}
 }
 
@@ -98,23 +87,23 @@ func TestRefusals(t *testing.T) {
 	}
 	later := time.Now().Add(time.Hour).UnixMilli()
 	good, expired, foreign := s.token(later), s.token(time.Now().UnixMilli()), newService(instance, nil).token(later)
-	equal(t, ask(id, tokenHeader, good), 200)
+	check.Equal(t, ask(id, tokenHeader, good), 200)
 	for _, token := range []string{"", "nonsense", expired, foreign} {
-		equal(t, ask(id, tokenHeader, token), 401)
+		check.Equal(t, ask(id, tokenHeader, token), 401)
 	}
 	for _, ttl := range []string{"", "0", "21601"} {
-		equal(t, ask(put, ttlHeader, ttl), 400)
+		check.Equal(t, ask(put, ttlHeader, ttl), 400)
 	}
-	equal(t, ask(put, ttlHeader, "60", "X-Forwarded-For", "10.0.0.9"), 403)
-	equal(t, ask("GET /latest/api/token"), 405)
+	check.Equal(t, ask(put, ttlHeader, "60", "X-Forwarded-For", "10.0.0.9"), 403)
+	check.Equal(t, ask("GET /latest/api/token"), 405)
 	for _, path := range []string{"/latest/meta-data/nothing", "/newest/meta-data/instance-id", "/latest" + rolesPath + "/"} {
-		equal(t, ask("GET "+path, tokenHeader, good), 404)
+		check.Equal(t, ask("GET "+path, tokenHeader, good), 404)
 	}
 	s.instance.TokensOptional = true
-	equal(t, ask(id), 200)
-	equal(t, ask(id, tokenHeader, expired), 401)
+	check.Equal(t, ask(id), 200)
+	check.Equal(t, ask(id, tokenHeader, expired), 401)
 	s.instance.Disabled = true
-	equal(t, ask(id, tokenHeader, good), 403)
+	check.Equal(t, ask(id, tokenHeader, good), 403)
 }
 
 // addPod makes the tests' namespace a node that routes for one pod, and returns the pod's namespace.
@@ -122,15 +111,15 @@ func addPod(t *testing.T) netns.NsHandle {
 	pod := netip.MustParseAddr("10.0.0.6")
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	node, namespace := must(netns.Get()), must(netns.New())
-	check(netns.Set(node))
-	t.Cleanup(func() { check(errors.Join(node.Close(), namespace.Close())) })
+	node, namespace := check.Must(netns.Get()), check.Must(netns.New())
+	orPanic(netns.Set(node))
+	t.Cleanup(func() { orPanic(errors.Join(node.Close(), namespace.Close())) })
 	near := netlink.NewVeth(netlink.NewLinkAttrs())
 	near.Name, near.Index, near.PeerName, near.PeerNamespace = "pod", 100, "eth0", netlink.NsFd(namespace)
-	check(netlink.LinkAdd(near))
-	inside := must(netlink.NewHandleAt(namespace))
-	far := must(inside.LinkByName("eth0"))
-	check(errors.Join(
+	orPanic(netlink.LinkAdd(near))
+	inside := check.Must(netlink.NewHandleAt(namespace))
+	far := check.Must(inside.LinkByName("eth0"))
+	orPanic(errors.Join(
 		os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0o600), // of this namespace only
 		netlink.AddrAdd(near, &netlink.Addr{IPNet: single(instance.Address), Peer: single(pod)}), netlink.LinkSetUp(near),
 		inside.AddrAdd(far, &netlink.Addr{IPNet: single(pod), Peer: single(instance.Address)}), inside.LinkSetUp(far),
@@ -144,34 +133,34 @@ func askFrom(namespace netns.NsHandle, method string, patience time.Duration) in
 	client := http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true,
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			runtime.LockOSThread() // the thread ends with the dialling goroutine
-			check(netns.Set(namespace))
+			orPanic(netns.Set(namespace))
 			return new(net.Dialer).DialContext(ctx, network, address)
 		},
 	}}
-	request := must(http.NewRequest(method, "http://"+address.String()+"/latest/api/token", nil))
+	request := check.Must(http.NewRequest(method, "http://"+address.String()+"/latest/api/token", nil))
 	request.Header.Set(ttlHeader, "60")
 	response, err := client.Do(request)
 	if err != nil {
 		return 0
 	}
-	check(response.Body.Close())
+	orPanic(response.Body.Close())
 	return response.StatusCode
 }
 
 func TestHopLimitDecidesWhetherATokenReachesAPod(t *testing.T) {
-	node, pod := must(netns.Get()), addPod(t)
+	node, pod := check.Must(netns.Get()), addPod(t)
 	for hops, reaches := range map[int]bool{1: false, 2: true} {
 		limited := instance
 		limited.HopLimit = hops
-		stop := serveOn(t, must(listenNextDoor(instance.Address)), newService(limited, session))
-		equal(t, askFrom(node, http.MethodPut, time.Minute), 200)
-		equal(t, askFrom(pod, http.MethodGet, time.Minute), 405) // other replies are not limited
+		stop := serveOn(t, check.Must(listenNextDoor(instance.Address)), newService(limited, session))
+		check.Equal(t, askFrom(node, http.MethodPut, time.Minute), 200)
+		check.Equal(t, askFrom(pod, http.MethodGet, time.Minute), 405) // other replies are not limited
 		if reaches {
-			equal(t, askFrom(pod, http.MethodPut, time.Minute), 200)
+			check.Equal(t, askFrom(pod, http.MethodPut, time.Minute), 200)
 		} else {
-			equal(t, askFrom(pod, http.MethodPut, time.Second), 0)
+			check.Equal(t, askFrom(pod, http.MethodPut, time.Second), 0)
 		}
-		check(must(net.Listen("tcp4", ":80")).Close()) // the node's own port is free
+		orPanic(check.Must(net.Listen("tcp4", ":80")).Close()) // the node's own port is free
 		stop()
 	}
 }

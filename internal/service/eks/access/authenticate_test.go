@@ -16,6 +16,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/access/accesspolicy"
 	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestASessionIsItsRolesUser(t *testing.T) {
@@ -31,7 +32,7 @@ func TestASessionIsItsRolesUser(t *testing.T) {
 	r.done(r.eks.UpdateAccessEntry(t.Context(), &ekssdk.UpdateAccessEntryInput{ClusterName: demo, PrincipalArn: &role, Username: new("dev:{{SessionNameRaw}}")}))
 	wantList(t, []string{r.login(token).Username}, "dev:a@example.com")
 
-	must(t, r.Clock.Advance(t.Context(), 2*time.Hour))
+	check.OK(t, r.Clock.Advance(t.Context(), 2*time.Hour))
 	r.turnedAway(token, "expired at")
 	r.expect(denied, user, listPods)
 }
@@ -51,7 +52,7 @@ func TestTokensThatAreTurnedAway(t *testing.T) {
 
 	r.admit(userARN("stranger"))
 	federated, err := sts.NewFromConfig(stranger).GetFederationToken(t.Context(), &sts.GetFederationTokenInput{Name: new("guest")})
-	must(t, err)
+	check.OK(t, err)
 	session := federated.Credentials
 	r.turnedAway(r.token(r.Config(*session.AccessKeyId, *session.SecretAccessKey, *session.SessionToken)), "inherits nothing")
 	r.login(r.token(stranger))

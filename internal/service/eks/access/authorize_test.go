@@ -17,6 +17,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/access/accesspolicy"
 	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
 	"github.com/slipway-k8s/slipway/internal/service/eks/executor"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 type attributes = authorizationv1.ResourceAttributes
@@ -156,7 +157,7 @@ func TestOnlyTheCurrentEpochActs(t *testing.T) {
 	holder, secret := reconcile.NewHolder(r.DB, "host", time.Minute), []byte(r.cluster.ID)
 	take := func() authenticationv1.UserInfo {
 		lease, _, err := holder.Take(t.Context(), r.cluster.ID)
-		must(t, err)
+		check.OK(t, err)
 		return r.login(executor.Token(secret, lease.Epoch))
 	}
 	first := take()
@@ -181,7 +182,7 @@ func TestOnlyTheCurrentEpochActs(t *testing.T) {
 func TestASuggestedCommandKeepsTextAsText(t *testing.T) {
 	words := []string{"plain", "", "a b", "it's", "$(echo x)", "`echo x`", "*", "a;b", `\`, "~"}
 	out, err := exec.Command("/bin/sh", "-c", command(append([]string{"printf", `%s\n`}, words...)...)).Output()
-	must(t, err)
+	check.OK(t, err)
 	wantList(t, strings.Split(strings.TrimSuffix(string(out), "\n"), "\n"), words...)
 	wantList(t, []string{word("a\n\x1b[2J")}, "'a??[2J'")
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/access/accesspolicy"
 	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 type createInput = ekssdk.CreateAccessEntryInput
@@ -23,7 +24,7 @@ func (r *rig) principals(policyARN *string) (all []string) {
 	pages := ekssdk.NewListAccessEntriesPaginator(r.eks, &ekssdk.ListAccessEntriesInput{ClusterName: demo, AssociatedPolicyArn: policyARN, MaxResults: new(int32(1))})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(r.t.Context())
-		must(r.t, err)
+		check.OK(r.t, err)
 		all = append(all, page.AccessEntries...)
 	}
 	return all
@@ -41,10 +42,10 @@ func TestAnEntrysLife(t *testing.T) {
 	role, err := iamsdk.NewFromConfig(r.Root(t)).CreateRole(ctx, &iamsdk.CreateRoleInput{
 		RoleName: new("dev"), Path: new("/teams/"), AssumeRolePolicyDocument: new(iamtest.Trusting("AWS", iamtest.Account)),
 	})
-	must(t, err)
+	check.OK(t, err)
 	principal := role.Role.Arn
 	made, err := r.eks.CreateAccessEntry(ctx, &createInput{ClusterName: demo, PrincipalArn: principal, KubernetesGroups: []string{"b", "a", "b"}, Tags: map[string]string{"k": "v"}})
-	must(t, err)
+	check.OK(t, err)
 	e := made.AccessEntry
 	wantList(t, []string{*e.Type, *e.Username, e.Tags["k"]}, "STANDARD", "arn:aws:sts::111122223333:assumed-role/dev/{{SessionName}}", "v")
 	if !strings.HasPrefix(*e.AccessEntryArn, "arn:aws:eks:us-east-1:111122223333:access-entry/demo/role/111122223333/dev/") {
@@ -54,12 +55,12 @@ func TestAnEntrysLife(t *testing.T) {
 	wantList(t, r.principals(new(accesspolicy.ClusterAdmin.ARN())), rootARN)
 
 	renamed, err := r.eks.UpdateAccessEntry(ctx, &ekssdk.UpdateAccessEntryInput{ClusterName: demo, PrincipalArn: principal, Username: new("dev:{{SessionName}}")})
-	must(t, err)
+	check.OK(t, err)
 	wantList(t, e.KubernetesGroups, "a", "b")
 	wantList(t, append(renamed.AccessEntry.KubernetesGroups, *renamed.AccessEntry.Username), "dev:{{SessionName}}")
 	r.done(r.eks.UpdateAccessEntry(ctx, &ekssdk.UpdateAccessEntryInput{ClusterName: demo, PrincipalArn: principal, KubernetesGroups: []string{"c"}}))
 	described, err := r.eks.DescribeAccessEntry(ctx, &ekssdk.DescribeAccessEntryInput{ClusterName: demo, PrincipalArn: principal})
-	must(t, err)
+	check.OK(t, err)
 	wantList(t, append(described.AccessEntry.KubernetesGroups, *described.AccessEntry.Username), "c", *e.Username)
 
 	r.grant(*principal, accesspolicy.View)
@@ -79,9 +80,9 @@ func TestCreateAccessEntryRefuses(t *testing.T) {
 	r.AddAccount(t, "444455556666")
 	foreign, err := iamsdk.NewFromConfig(r.RootOf(t, "444455556666")).CreateRole(t.Context(),
 		&iamsdk.CreateRoleInput{RoleName: new("far"), AssumeRolePolicyDocument: new(iamtest.Trusting("AWS", "444455556666"))})
-	must(t, err)
+	check.OK(t, err)
 	linked, err := iamsdk.NewFromConfig(r.Root(t)).CreateServiceLinkedRole(t.Context(), &iamsdk.CreateServiceLinkedRoleInput{AWSServiceName: new("eks.amazonaws.com")})
-	must(t, err)
+	check.OK(t, err)
 	const invalid = "InvalidParameterException"
 	for _, c := range []struct {
 		in          createInput
@@ -125,12 +126,12 @@ func TestNodeTypesFixTheUser(t *testing.T) {
 		"HYBRID_LINUX":  "system:node:{{SessionName}} system:nodes",
 	} {
 		out, err := r.eks.CreateAccessEntry(t.Context(), &createInput{ClusterName: demo, PrincipalArn: new(r.role(kind)), Type: &kind})
-		must(t, err)
+		check.OK(t, err)
 		e := out.AccessEntry
 		wantList(t, append([]string{*e.Username}, e.KubernetesGroups...), strings.Fields(want)...)
 		update := &ekssdk.UpdateAccessEntryInput{ClusterName: demo, PrincipalArn: e.PrincipalArn}
 		same, err := r.eks.UpdateAccessEntry(t.Context(), update)
-		must(t, err)
+		check.OK(t, err)
 		wantList(t, append([]string{*same.AccessEntry.Username}, same.AccessEntry.KubernetesGroups...), strings.Fields(want)...)
 		update.Username = e.Username
 		_, err = r.eks.UpdateAccessEntry(t.Context(), update)
@@ -158,12 +159,12 @@ func TestClientTokensAndTheQuota(t *testing.T) {
 	role := r.role("dev")
 	create := createInput{ClusterName: demo, PrincipalArn: &role, ClientRequestToken: new(strings.Repeat("c", 40))}
 	first, err := r.eks.CreateAccessEntry(ctx, &create)
-	must(t, err)
+	check.OK(t, err)
 	r.asRoot(func(c *api.Call) error {
 		return c.Tx.Exec("INSERT INTO quotas (name, value) VALUES ($1, 2)", entryQuota.Name)
 	})
 	again, err := r.eks.CreateAccessEntry(ctx, &create)
-	must(t, err)
+	check.OK(t, err)
 	wantList(t, []string{*again.AccessEntry.AccessEntryArn}, *first.AccessEntry.AccessEntryArn)
 	create.Username = new("other")
 	_, err = r.eks.CreateAccessEntry(ctx, &create)
@@ -175,7 +176,7 @@ func TestClientTokensAndTheQuota(t *testing.T) {
 		out, err := r.eks.UpdateAccessEntry(ctx, &ekssdk.UpdateAccessEntryInput{
 			ClusterName: demo, PrincipalArn: &role, KubernetesGroups: groups, ClientRequestToken: new(strings.Repeat("u", 40)),
 		})
-		must(t, err)
+		check.OK(t, err)
 		return out.AccessEntry.KubernetesGroups
 	}
 	wantList(t, update("admins"), "admins")
@@ -216,7 +217,7 @@ func TestAccessPolicies(t *testing.T) {
 	gatewaytest.Refused(t, err, "ResourceNotFoundException", "policyArn")
 
 	offered, err := r.eks.ListAccessPolicies(ctx, &ekssdk.ListAccessPoliciesInput{})
-	must(t, err)
+	check.OK(t, err)
 	var names []string
 	for _, p := range offered.AccessPolicies {
 		names = append(names, *p.Name)

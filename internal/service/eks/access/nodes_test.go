@@ -9,6 +9,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/access/awsauth"
 	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
 	"github.com/slipway-k8s/slipway/internal/service/eks/executor"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 const instance = "i-0123456789abcdef0"
@@ -23,10 +24,10 @@ func TestANodeGroupsRoleJoinsInEveryMode(t *testing.T) {
 	}
 	r.turnedAway(token, instanceUser)
 
-	must(t, r.service.MapNodeRole(t.Context(), e, r.cluster, role))
+	check.OK(t, r.service.MapNodeRole(t.Context(), e, r.cluster, role))
 	node := r.login(token)
 	wantList(t, append(node.Groups, node.Username), "system:bootstrappers", "system:nodes", "system:node:ip-10-0-0-5.ec2.internal")
-	must(t, r.service.UnmapNodeRole(t.Context(), e, r.cluster, role))
+	check.OK(t, r.service.UnmapNodeRole(t.Context(), e, r.cluster, role))
 	r.turnedAway(token)
 
 	r.setMode(cluster.API)
@@ -60,13 +61,13 @@ func TestANodeGroupLeavesWhatOthersMade(t *testing.T) {
 	wantList(t, r.principals(nil), role, rootARN)
 
 	r.kube.setAWSAuth(map[string]string{"mapRoles": "broken: [", "mapUsers": "[]"})
-	must(t, r.service.MapNodeRole(t.Context(), e, r.cluster, role))
-	must(t, r.service.UnmapNodeRole(t.Context(), e, r.cluster, role))
+	check.OK(t, r.service.MapNodeRole(t.Context(), e, r.cluster, role))
+	check.OK(t, r.service.UnmapNodeRole(t.Context(), e, r.cluster, role))
 	r.setMode(cluster.ConfigMap)
 	if err := r.service.MapNodeRole(t.Context(), e, r.cluster, role); !errors.As(err, new(*awsauth.Fault)) {
 		t.Errorf("with no entry to stand in for a broken mapRoles: %v", err)
 	}
 	data, err := r.service.readAWSAuth(t.Context(), r.cluster.ID)
-	must(t, err)
+	check.OK(t, err)
 	wantList(t, []string{data["mapRoles"], data["mapUsers"]}, "broken: [", "[]")
 }

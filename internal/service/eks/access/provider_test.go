@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/eksapi"
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 type oidcRequest = types.OidcIdentityProviderConfigRequest
@@ -44,14 +45,14 @@ func TestAProvidersLife(t *testing.T) {
 	in := r.providerInput()
 	in.ClientRequestToken = new(strings.Repeat("t", 40))
 	began, err := r.eks.AssociateIdentityProviderConfig(ctx, in)
-	must(t, err)
+	check.OK(t, err)
 	replayed, err := r.eks.AssociateIdentityProviderConfig(ctx, in)
-	must(t, err)
+	check.OK(t, err)
 	stored := storetest.Load(t, r.DB, func(tx *store.Tx) (eksapi.Update, error) { return eksapi.GetUpdate(tx, *began.Update.Id) })
 	wantList(t, []string{string(began.Update.Type), string(began.Update.Status), string(stored.Status), *replayed.Update.Id},
 		"AssociateIdentityProviderConfig", "InProgress", "Successful", stored.ID)
 	described, err := r.eks.DescribeIdentityProviderConfig(ctx, &ekssdk.DescribeIdentityProviderConfigInput{ClusterName: demo, IdentityProviderConfig: corp})
-	must(t, err)
+	check.OK(t, err)
 	oidc := described.IdentityProviderConfig.Oidc
 	wantList(t, []string{*oidc.IssuerUrl, *oidc.UsernamePrefix, string(oidc.Status), oidc.Tags["k"]}, r.issuer.URL, "corp:", "ACTIVE", "v")
 	listed, err := r.eks.ListIdentityProviderConfigs(ctx, &ekssdk.ListIdentityProviderConfigsInput{ClusterName: demo})

@@ -38,6 +38,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -81,8 +82,8 @@ func (r *rig) addCluster(name string, mode cluster.AuthenticationMode) cluster.C
 		Status: cluster.Active, AuthenticationMode: mode, Issuer: "https://issuer.invalid/" + name,
 	}
 	r.asRoot(func(c *api.Call) error {
-		must(r.t, clusterRows.Insert(c.Tx, cl))
-		must(r.t, c.Tx.Exec("INSERT INTO eks_cluster_secrets VALUES ($1, $2, $2, $2, $2, $2, $2)", cl.ID, []byte(cl.ID)))
+		check.OK(r.t, clusterRows.Insert(c.Tx, cl))
+		check.OK(r.t, c.Tx.Exec("INSERT INTO eks_cluster_secrets VALUES ($1, $2, $2, $2, $2, $2, $2)", cl.ID, []byte(cl.ID)))
 		return r.service.Hooks().Created(c, cl, true)
 	})
 	return cl
@@ -104,17 +105,10 @@ func (r *rig) setStatus(status cluster.Status) {
 	r.asRoot(func(c *api.Call) error { return clusterRows.Update(c.Tx, r.cluster) })
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // done is for a call that must succeed, as in r.done(client.Call(...)).
 func (r *rig) done(_ any, err error) {
 	r.t.Helper()
-	must(r.t, err)
+	check.OK(r.t, err)
 }
 
 func userARN(name string) string { return "arn:aws:iam::" + iamtest.Account + ":user/" + name }
@@ -128,14 +122,14 @@ func (r *rig) assume(roleARN, session string) aws.Config {
 	r.t.Helper()
 	caller := sts.NewFromConfig(r.User(r.t, "assumer-"+api.RandomHex(8), iamtest.Allowing("sts:AssumeRole")))
 	keys, err := stscreds.NewAssumeRoleProvider(caller, roleARN, func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = session }).Retrieve(r.t.Context())
-	must(r.t, err)
+	check.OK(r.t, err)
 	return r.Config(keys.AccessKeyID, keys.SecretAccessKey, keys.SessionToken)
 }
 
 func (r *rig) admit(principalARN string, groups ...string) *types.AccessEntry {
 	r.t.Helper()
 	out, err := r.eks.CreateAccessEntry(r.t.Context(), &ekssdk.CreateAccessEntryInput{ClusterName: demo, PrincipalArn: &principalARN, KubernetesGroups: groups})
-	must(r.t, err)
+	check.OK(r.t, err)
 	return out.AccessEntry
 }
 
@@ -155,9 +149,9 @@ func (r *rig) grant(principalARN string, policy accesspolicy.Name, namespaces ..
 func (r *rig) tokenFor(config aws.Config, clusterName string) string {
 	r.t.Helper()
 	keys, err := config.Credentials.Retrieve(r.t.Context())
-	must(r.t, err)
+	check.OK(r.t, err)
 	token, err := ekstoken.Make(r.t.Context(), keys, testenv.Region, "https://sts.amazonaws.com", clusterName, time.Now())
-	must(r.t, err)
+	check.OK(r.t, err)
 	return token
 }
 
@@ -167,13 +161,13 @@ func (r *rig) token(config aws.Config) string { return r.tokenFor(config, *demo)
 func (r *rig) post(serve func(http.ResponseWriter, *http.Request, fleet.Machine), review any) {
 	r.t.Helper()
 	body, err := json.Marshal(review)
-	must(r.t, err)
+	check.OK(r.t, err)
 	w := httptest.NewRecorder()
 	serve(w, httptest.NewRequest(http.MethodPost, "/", bytes.NewReader(body)), fleet.Machine{Kind: fleet.Member, Owner: r.cluster.ID})
 	if w.Code != http.StatusOK {
 		r.t.Fatalf("status %d: %s", w.Code, w.Body)
 	}
-	must(r.t, json.Unmarshal(w.Body.Bytes(), review))
+	check.OK(r.t, json.Unmarshal(w.Body.Bytes(), review))
 }
 
 func (r *rig) authenticate(token string) authenticationv1.TokenReviewStatus {
@@ -235,7 +229,7 @@ func (r *rig) expect(want outcome, user authenticationv1.UserInfo, request autho
 // why returns the latest explanation, which must have each of the words.
 func (r *rig) why(words ...string) string {
 	r.t.Helper()
-	must(r.t, r.service.SettleDenials(r.t.Context()))
+	check.OK(r.t, r.service.SettleDenials(r.t.Context()))
 	record, err := r.Journal.LatestDenial(r.t.Context())
 	for _, word := range words {
 		if !strings.Contains(record.Explanation, word) {
@@ -267,7 +261,7 @@ func startFakeCluster(t testing.TB) *fakeCluster {
 	t.Cleanup(server.Close)
 	var err error
 	f.client, err = client.New(&rest.Config{Host: server.URL})
-	must(t, err)
+	check.OK(t, err)
 	return f
 }
 

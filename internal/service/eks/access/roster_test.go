@@ -7,6 +7,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/service/eks/access/accesspolicy"
 	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestRosterSaysWhichWaysInCount(t *testing.T) {
@@ -20,7 +21,7 @@ func TestRosterSaysWhichWaysInCount(t *testing.T) {
 	})
 	list := func() (got []string) {
 		roster, err := r.service.Roster(t.Context(), r.cluster)
-		must(t, err)
+		check.OK(t, err)
 		for _, h := range roster.Holders {
 			got = append(got, fmt.Sprint(h.Principal[strings.LastIndex(h.Principal, ":")+1:], "|", h.Through, "|", len(h.Grants), "|", h.Void))
 		}

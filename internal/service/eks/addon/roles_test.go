@@ -15,11 +15,12 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func (r rig) describeCoreDNS() *types.Addon {
 	out, err := r.eks.DescribeAddon(r.t.Context(), &sdk.DescribeAddonInput{ClusterName: demo, AddonName: coredns})
-	check(r.t, err)
+	check.OK(r.t, err)
 	return out.Addon
 }
 
@@ -27,14 +28,14 @@ func (r rig) describeCoreDNS() *types.Addon {
 func (r rig) updateCoreDNS(in sdk.UpdateAddonInput) string {
 	in.ClusterName, in.AddonName = demo, coredns
 	_, err := r.eks.UpdateAddon(r.t.Context(), &in)
-	check(r.t, err)
-	check(r.t, r.report(r.row(), "ok ok ok"))
+	check.OK(r.t, err)
+	check.OK(r.t, r.report(r.row(), "ok ok ok"))
 	return string(r.row().Manifest)
 }
 
 func (r rig) associations() []types.PodIdentityAssociationSummary {
 	out, err := r.eks.ListPodIdentityAssociations(r.t.Context(), &sdk.ListPodIdentityAssociationsInput{ClusterName: demo})
-	check(r.t, err)
+	check.OK(r.t, err)
 	return out.Associations
 }
 
@@ -60,10 +61,10 @@ func TestServiceAccountRole(t *testing.T) {
 func TestOnlyTheAccountsThatCallAWSGetTheRole(t *testing.T) {
 	r, name, role := newRig(t), "aws-ebs-csi-driver", "arn:aws:iam::111122223333:role/ebs"
 	_, err := r.eks.CreateAddon(t.Context(), &sdk.CreateAddonInput{ClusterName: demo, AddonName: &name, ServiceAccountRoleArn: &role})
-	check(t, err)
+	check.OK(t, err)
 	a := storetest.Load(t, r.DB, func(tx *store.Tx) (addon, error) { return named(tx, *demo, name) })
 	var objects []*apply.Object
-	check(t, json.Unmarshal(a.Manifest, &objects))
+	check.OK(t, json.Unmarshal(a.Manifest, &objects))
 	roles := map[string]string{}
 	for _, o := range objects {
 		if o.GetKind() == "ServiceAccount" {
@@ -95,7 +96,7 @@ func TestOwnedAssociations(t *testing.T) {
 		}
 		r.updateCoreDNS(withRole("third"))
 		_, err := r.eks.DeleteAddon(t.Context(), &sdk.DeleteAddonInput{ClusterName: demo, AddonName: coredns, Preserve: preserve})
-		check(t, err)
+		check.OK(t, err)
 		if all := r.associations(); len(all) != left || preserve && all[0].OwnerArn != nil {
 			t.Errorf("with preserve %t, %+v are left", preserve, all)
 		}
@@ -111,7 +112,7 @@ func TestAFailedUpdateGivesTheAssociationsBack(t *testing.T) {
 	state := func() (text string) {
 		for _, a := range r.associations() {
 			out, err := r.eks.DescribePodIdentityAssociation(t.Context(), &sdk.DescribePodIdentityAssociationInput{ClusterName: demo, AssociationId: a.AssociationId})
-			check(t, err)
+			check.OK(t, err)
 			text += fmt.Sprint(*a.AssociationArn, *a.OwnerArn, *out.Association.RoleArn, out.Association.Tags)
 		}
 		return text
@@ -121,12 +122,12 @@ func TestAFailedUpdateGivesTheAssociationsBack(t *testing.T) {
 		t.Helper()
 		before := state()
 		_, err := r.eks.UpdateAddon(t.Context(), &sdk.UpdateAddonInput{ClusterName: demo, AddonName: coredns, PodIdentityAssociations: roles})
-		check(t, err)
+		check.OK(t, err)
 		if state() == before {
 			t.Fatal("the update changed nothing")
 		}
 		for _, script := range scripts {
-			check(t, r.report(r.row(), script))
+			check.OK(t, r.report(r.row(), script))
 			if got := state(); got != before {
 				t.Fatalf("after %q the associations are %q, not %q", script, got, before)
 			}
@@ -135,7 +136,7 @@ func TestAFailedUpdateGivesTheAssociationsBack(t *testing.T) {
 	fail(first, "conflict")
 	r.updateCoreDNS(sdk.UpdateAddonInput{PodIdentityAssociations: first})
 	_, err := r.eks.TagResource(t.Context(), &sdk.TagResourceInput{ResourceArn: r.associations()[0].AssociationArn, Tags: map[string]string{"team": "net"}})
-	check(t, err)
+	check.OK(t, err)
 	fail(second, "ok ok crashing", "ok ok")
 	fail([]types.AddonPodIdentityAssociations{}, "ok ok crashing", "ok ok")
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -41,7 +42,7 @@ func newRig(t *testing.T) rig {
 	s := iamtest.New(t, eksapi.Schema, cluster.Schema, podidentity.Schema, Schema)
 	associations := podidentity.New(podidentity.Config{IAM: s.IAM})
 	service, err := New(Config{DB: s.DB, Clock: s.Clock, Log: s.Log, BundleDir: "../../../../examples/addon", Associations: associations})
-	check(t, err)
+	check.OK(t, err)
 	s.Serve(t, eks.API(service, associations, cluster.New(cluster.Config{Hooks: []cluster.Hooks{service.Hooks()}})))
 	for name, status := range map[string]cluster.Status{"demo": cluster.Active, "young": cluster.Creating} {
 		storetest.Write(t, s.DB, func(tx *store.Tx) error {
@@ -52,13 +53,6 @@ func newRig(t *testing.T) rig {
 		})
 	}
 	return rig{s, t, sdk.NewFromConfig(s.Root(t))}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func (r rig) row() addon {
@@ -73,8 +67,8 @@ func (r rig) report(from addon, script string) error {
 
 func (r rig) createCoreDNS() *types.Addon {
 	out, err := r.eks.CreateAddon(r.t.Context(), &sdk.CreateAddonInput{ClusterName: demo, AddonName: coredns, ConfigurationValues: new("replicaCount: 3")})
-	check(r.t, err)
-	check(r.t, r.report(r.row(), "ok ok ok"))
+	check.OK(r.t, err)
+	check.OK(r.t, r.report(r.row(), "ok ok ok"))
 	return out.Addon
 }
 
@@ -85,7 +79,7 @@ func TestCreateAddon(t *testing.T) {
 		ClientRequestToken: new(strings.Repeat("t", 36)), ServiceAccountRoleArn: new(""), PodIdentityAssociations: []types.AddonPodIdentityAssociations{},
 	}
 	out, err := r.eks.CreateAddon(t.Context(), &in)
-	check(t, err)
+	check.OK(t, err)
 	a := out.Addon
 	if a.Status != types.AddonStatusCreating || *a.AddonVersion != "v1.12.4-eksbuild.18" || *a.ConfigurationValues != *in.ConfigurationValues ||
 		!strings.Contains(*a.AddonArn, ":addon/demo/coredns/") || *a.NamespaceConfig.Namespace != "kube-system" || a.Tags["team"] != "net" || a.Health.Issues == nil {
@@ -109,13 +103,13 @@ func TestOnlyANewStepWakesTheReconciler(t *testing.T) {
 	var wakes atomic.Int32
 	defer r.DB.Subscribe(changedIn("demo"), func(string) { wakes.Add(1) })()
 
-	check(t, r.report(r.row(), "denied"))
+	check.OK(t, r.report(r.row(), "denied"))
 	if a := r.row(); a.Status != Degraded || wakes.Load() != 0 {
 		t.Errorf("a refused repair left %s after %d wakes", a.Status, wakes.Load())
 	}
 	_, err := r.eks.UpdateAddon(t.Context(), &sdk.UpdateAddonInput{ClusterName: demo, AddonName: coredns})
-	check(t, err)
-	check(t, r.report(r.row(), "ok"))
+	check.OK(t, err)
+	check.OK(t, r.report(r.row(), "ok"))
 	if wakes.Load() != 2 {
 		t.Errorf("a command and a step gave %d wakes", wakes.Load())
 	}
@@ -159,7 +153,7 @@ func TestUpdateAddon(t *testing.T) {
 	before := r.row()
 	in := sdk.UpdateAddonInput{ClusterName: demo, AddonName: coredns, AddonVersion: new("v1.14.7-eksbuild.1"), ClientRequestToken: new(strings.Repeat("t", 36))}
 	out, err := r.eks.UpdateAddon(t.Context(), &in)
-	check(t, err)
+	check.OK(t, err)
 	if u := out.Update; u.Type != types.UpdateTypeAddonUpdate || len(u.Params) != 1 || u.Params[0].Type != types.UpdateParamTypeAddonVersion {
 		t.Errorf("the update is %+v", u)
 	}
@@ -171,7 +165,7 @@ func TestUpdateAddon(t *testing.T) {
 		t.Errorf("a report from before the update gave %v", err)
 	}
 
-	check(t, r.report(r.row(), "ok ok ok"))
+	check.OK(t, r.report(r.row(), "ok ok ok"))
 	replay, err := r.eks.UpdateAddon(t.Context(), &in)
 	if err != nil || *replay.Update.Id != *out.Update.Id || replay.Update.Status != types.UpdateStatusSuccessful {
 		t.Errorf("the replay gave %+v, %v", replay, err)
@@ -181,8 +175,8 @@ func TestUpdateAddon(t *testing.T) {
 	}
 
 	_, err = r.eks.UpdateAddon(t.Context(), &sdk.UpdateAddonInput{ClusterName: demo, AddonName: coredns, ConfigurationValues: new("")})
-	check(t, err)
-	check(t, r.report(r.row(), "ok ok ok"))
+	check.OK(t, err)
+	check.OK(t, r.report(r.row(), "ok ok ok"))
 	listed, err := r.eks.ListUpdates(t.Context(), &sdk.ListUpdatesInput{Name: demo, AddonName: coredns})
 	if a := r.row(); err != nil || len(listed.UpdateIds) != 2 || a.Config != "" || a.Version != *in.AddonVersion {
 		t.Errorf("updates %+v, %v left %s with %q", listed, err, a.Version, a.Config)
@@ -199,7 +193,7 @@ func TestDeleteAddon(t *testing.T) {
 		}
 	}
 	deleted := r.row()
-	check(t, r.report(deleted, "ok"))
+	check.OK(t, r.report(deleted, "ok"))
 	_, err := r.eks.DescribeAddon(t.Context(), &sdk.DescribeAddonInput{ClusterName: demo, AddonName: coredns})
 	gatewaytest.Refused(t, err, "ResourceNotFoundException", "No addon: coredns found in cluster: demo")
 	_, err = r.eks.ListTagsForResource(t.Context(), &sdk.ListTagsForResourceInput{ResourceArn: arn})
@@ -222,9 +216,9 @@ func TestAddonsAreGuardedByPolicyAndScope(t *testing.T) {
 	_, err = user.DescribeAddon(t.Context(), &sdk.DescribeAddonInput{ClusterName: demo, AddonName: new("vpc-cni")})
 	gatewaytest.Refused(t, err, "AccessDeniedException")
 	_, err = r.eks.TagResource(t.Context(), &sdk.TagResourceInput{ResourceArn: arn, Tags: map[string]string{"team": "net"}})
-	check(t, err)
+	check.OK(t, err)
 	_, err = user.DescribeAddon(t.Context(), in)
-	check(t, err)
+	check.OK(t, err)
 
 	r.AddAccount(t, "444455556666")
 	_, err = sdk.NewFromConfig(r.RootOf(t, "444455556666")).DescribeAddon(t.Context(), in)
@@ -237,7 +231,7 @@ func TestDescribeAddonVersions(t *testing.T) {
 		in.MaxResults = aws.Int32(2)
 		for pages := sdk.NewDescribeAddonVersionsPaginator(r.eks, &in); pages.HasMorePages(); {
 			page, err := pages.NextPage(t.Context())
-			check(t, err)
+			check.OK(t, err)
 			for _, info := range page.Addons {
 				infos, names = append(infos, info), names+*info.AddonName+" "
 			}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/kube/apply"
 	"github.com/slipway-k8s/slipway/internal/kube/client"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 // guardedConfigMap is an API server with one ConfigMap of an earlier epoch, and a webhook for updates that is down.
@@ -35,7 +36,7 @@ func (g *guardedConfigMap) RoundTrip(r *http.Request) (*http.Response, error) {
 func TestAWebhookThatBlocksTheStampDoesNotBlockRemoval(t *testing.T) {
 	server := &guardedConfigMap{}
 	kube, err := client.New(&rest.Config{Host: "https://kubernetes", Transport: server})
-	check(t, err)
+	check.OK(t, err)
 	r := &reconciler{cluster: apply.New(kube, 2), watches: newWatches(kube, func(string) {})}
 	t.Cleanup(r.watches.running.Wait)
 	owned := inventory{{Version: "v1", Kind: "ConfigMap", Namespace: "kube-system", Name: "settings", Addon: "guard", Custody: managed}}

@@ -25,6 +25,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/node/nodetest"
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -60,7 +61,7 @@ func (r *rig) annotate(pairs ...string) {
 	for i := 0; i < len(pairs); i += 2 {
 		metav1.SetMetaDataAnnotation(&account.ObjectMeta, "eks.amazonaws.com/"+pairs[i], pairs[i+1])
 	}
-	must(client.ServiceAccounts.In(r.Kube, "kube-system").Create(r.t.Context(), account))
+	check.Must(client.ServiceAccounts.In(r.Kube, "kube-system").Create(r.t.Context(), account))
 }
 
 func (r *rig) post(body []byte) *httptest.ResponseRecorder {
@@ -72,9 +73,9 @@ func (r *rig) post(body []byte) *httptest.ResponseRecorder {
 
 func (r *rig) review(manifest string) *admissionv1.AdmissionResponse {
 	var review admissionv1.AdmissionReview
-	nodetest.Must(r.t, json.NewDecoder(r.post(must(json.Marshal(admissionv1.AdmissionReview{Request: &admissionv1.AdmissionRequest{
+	nodetest.Must(r.t, json.NewDecoder(r.post(check.Must(json.Marshal(admissionv1.AdmissionReview{Request: &admissionv1.AdmissionRequest{
 		UID: "1", Kind: metav1.GroupVersionKind{Version: "v1", Kind: "Pod"}, Namespace: "kube-system",
-		Object: runtime.RawExtension{Raw: must(yaml.YAMLToJSON([]byte(manifest)))},
+		Object: runtime.RawExtension{Raw: check.Must(yaml.YAMLToJSON([]byte(manifest)))},
 	}}))).Body).Decode(&review))
 	return review.Response
 }
@@ -82,11 +83,11 @@ func (r *rig) review(manifest string) *admissionv1.AdmissionResponse {
 // admit applies the patch as an API server does, and requires that a second call changes nothing.
 func (r *rig) admit(manifest string) (pod corev1.Pod) {
 	r.t.Helper()
-	patched := must(must(jsonpatch.DecodePatch(r.review(manifest).Patch)).Apply(must(yaml.YAMLToJSON([]byte(manifest)))))
+	patched := check.Must(check.Must(jsonpatch.DecodePatch(r.review(manifest).Patch)).Apply(check.Must(yaml.YAMLToJSON([]byte(manifest)))))
 	if again := r.review(string(patched)); !again.Allowed || again.Patch != nil {
 		r.t.Fatalf("the second call gave %+v", again)
 	}
-	equal(r.t, bytes.Contains(patched, []byte("fieldOfTheFuture")), strings.Contains(manifest, "fieldOfTheFuture"))
+	check.Equal(r.t, bytes.Contains(patched, []byte("fieldOfTheFuture")), strings.Contains(manifest, "fieldOfTheFuture"))
 	nodetest.Must(r.t, json.Unmarshal(patched, &pod))
 	return pod
 }
@@ -103,30 +104,16 @@ func token(pod corev1.Pod) *corev1.ServiceAccountTokenProjection {
 	return pod.Spec.Volumes[0].Projected.Sources[0].ServiceAccountToken
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func equal[T comparable](t *testing.T, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("got %v, want %v", got, want)
-	}
-}
-
 func TestAnnotatedAccountGivesAWebIdentity(t *testing.T) {
 	r := start(t)
 	r.annotate("role-arn", "the-role")
 	pod := r.admit(plainPod)
-	equal(t, variables(pod.Spec.Containers[0]), usual+byToken)
+	check.Equal(t, variables(pod.Spec.Containers[0]), usual+byToken)
 	mount := pod.Spec.Containers[0].VolumeMounts[0]
-	equal(t, fmt.Sprint(mount.Name, mount.ReadOnly, mount.MountPath), fmt.Sprint("aws-iam-token", true, "/var/run/secrets/eks.amazonaws.com/serviceaccount"))
-	equal(t, token(pod).Audience+" "+token(pod).Path, "sts.amazonaws.com token")
-	equal(t, *token(pod).ExpirationSeconds, 86400)
-	equal(t, len(pod.Labels), 0)
+	check.Equal(t, fmt.Sprint(mount.Name, mount.ReadOnly, mount.MountPath), fmt.Sprint("aws-iam-token", true, "/var/run/secrets/eks.amazonaws.com/serviceaccount"))
+	check.Equal(t, token(pod).Audience+" "+token(pod).Path, "sts.amazonaws.com token")
+	check.Equal(t, *token(pod).ExpirationSeconds, 86400)
+	check.Equal(t, len(pod.Labels), 0)
 }
 
 func TestPodIdentityWins(t *testing.T) {
@@ -134,11 +121,11 @@ func TestPodIdentityWins(t *testing.T) {
 	r.annotate("role-arn", "the-role", "audience", "other")
 	r.associated = true
 	pod := r.admit(plainPod)
-	equal(t, variables(pod.Spec.Containers[0]), usual+"AWS_CONTAINER_CREDENTIALS_FULL_URI=http://169.254.170.23/v1/credentials "+
+	check.Equal(t, variables(pod.Spec.Containers[0]), usual+"AWS_CONTAINER_CREDENTIALS_FULL_URI=http://169.254.170.23/v1/credentials "+
 		"AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE=/var/run/secrets/pods.eks.amazonaws.com/serviceaccount/eks-pod-identity-token")
-	equal(t, pod.Spec.Volumes[0].Name+" "+token(pod).Audience, "eks-pod-identity-token pods.eks.amazonaws.com")
-	equal(t, *token(pod).ExpirationSeconds >= 79200 && *token(pod).ExpirationSeconds <= 86400, true)
-	equal(t, pod.Labels["eks.amazonaws.com/pod-identity"], "enabled")
+	check.Equal(t, pod.Spec.Volumes[0].Name+" "+token(pod).Audience, "eks-pod-identity-token pods.eks.amazonaws.com")
+	check.Equal(t, *token(pod).ExpirationSeconds >= 79200 && *token(pod).ExpirationSeconds <= 86400, true)
+	check.Equal(t, pod.Labels["eks.amazonaws.com/pod-identity"], "enabled")
 }
 
 func TestContainersKeepTheirOwnSettings(t *testing.T) {
@@ -151,11 +138,11 @@ spec:
   volumes: [{name: data}]
   initContainers: [{name: setup}, {name: migrate, env: [{name: AWS_REGION, value: eu-west-1}], volumeMounts: [{name: data, mountPath: /data}]}]
   containers: [{name: proxy}, {name: app, env: [{name: AWS_ROLE_ARN, value: own}]}]`)
-	equal(t, variables(pod.Spec.InitContainers[0])+variables(pod.Spec.Containers[0]), "")
-	equal(t, variables(pod.Spec.InitContainers[1]), "AWS_REGION=eu-west-1 "+byToken)
-	equal(t, variables(pod.Spec.Containers[1]), "AWS_ROLE_ARN=own AWS_DEFAULT_REGION=us-east-1 AWS_REGION=us-east-1")
-	equal(t, len(pod.Spec.InitContainers[1].VolumeMounts), 2)
-	equal(t, pod.Spec.Volumes[0].Name+" "+pod.Spec.Volumes[1].Name, "aws-iam-token data")
+	check.Equal(t, variables(pod.Spec.InitContainers[0])+variables(pod.Spec.Containers[0]), "")
+	check.Equal(t, variables(pod.Spec.InitContainers[1]), "AWS_REGION=eu-west-1 "+byToken)
+	check.Equal(t, variables(pod.Spec.Containers[1]), "AWS_ROLE_ARN=own AWS_DEFAULT_REGION=us-east-1 AWS_REGION=us-east-1")
+	check.Equal(t, len(pod.Spec.InitContainers[1].VolumeMounts), 2)
+	check.Equal(t, pod.Spec.Volumes[0].Name+" "+pod.Spec.Volumes[1].Name, "aws-iam-token data")
 }
 
 func TestAnnotationsShapeTheToken(t *testing.T) {
@@ -163,8 +150,8 @@ func TestAnnotationsShapeTheToken(t *testing.T) {
 	r.annotate("role-arn", "the-role", "audience", "vault", "token-expiration", "7200")
 	for asked, want := range map[string]int64{"3600": 3600, "5": 600, "soon": 7200} {
 		pod := r.admit(`{metadata: {annotations: {eks.amazonaws.com/token-expiration: "` + asked + `"}}, spec: {serviceAccountName: app, containers: [{name: app}]}}`)
-		equal(t, *token(pod).ExpirationSeconds, want)
-		equal(t, token(pod).Audience, "vault")
+		check.Equal(t, *token(pod).ExpirationSeconds, want)
+		check.Equal(t, token(pod).Audience, "vault")
 	}
 }
 
@@ -186,7 +173,7 @@ func TestFailsClosed(t *testing.T) {
 	r := start(t)
 	for status, want := range map[cluster.Status]bool{cluster.Creating: true, cluster.Updating: true, cluster.Deleting: false, cluster.Failed: false} {
 		r.SetStatus(t, status)
-		equal(t, r.review(plainPod).Allowed, want)
+		check.Equal(t, r.review(plainPod).Allowed, want)
 	}
 	r.SetStatus(t, cluster.Active)
 	for _, failure := range []*error{&r.storeFailure, &r.apiFailure} {
@@ -196,6 +183,6 @@ func TestFailsClosed(t *testing.T) {
 		}
 		*failure = nil
 	}
-	equal(t, r.post([]byte(`{"request": {"kind": {"version": "v1", "kind": "Node"}}}`)).Code, http.StatusBadRequest)
-	equal(t, r.post(bytes.Repeat([]byte(" "), 5<<20)).Code, http.StatusRequestEntityTooLarge)
+	check.Equal(t, r.post([]byte(`{"request": {"kind": {"version": "v1", "kind": "Node"}}}`)).Code, http.StatusBadRequest)
+	check.Equal(t, r.post(bytes.Repeat([]byte(" "), 5<<20)).Code, http.StatusRequestEntityTooLarge)
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -33,7 +34,7 @@ func start(t *testing.T) (config issuer.Config, url string) {
 	s.Serve(t, cluster.Hooks{})
 	url = "https://" + address + issuer.Prefix + s.Cluster.ID
 	for serial, replaced := range []time.Time{time.Now().Add(-48 * time.Hour), time.Now().Add(-24 * time.Hour), {}} {
-		der := must(x509.MarshalPKIXPublicKey(must(pki.PublicKey(must(pki.NewSigningKey())))))
+		der := check.Must(x509.MarshalPKIXPublicKey(check.Must(pki.PublicKey(check.Must(pki.NewSigningKey())))))
 		storetest.Write(t, s.DB, func(tx *store.Tx) error {
 			return tx.Exec("INSERT INTO eks_signing_keys VALUES ($1, $2, $3, $3, 1, $4)", s.Cluster.ID, serial, der, replaced)
 		})
@@ -41,22 +42,6 @@ func start(t *testing.T) (config issuer.Config, url string) {
 	storetest.Write(t, s.DB, func(tx *store.Tx) error { return tx.Exec("UPDATE eks_clusters SET issuer = $1", url) })
 	return issuer.Config{DB: s.DB, Address: address, Chain: [][]byte{[]byte("leaf"), []byte("root")}}, url
 }
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func fails(t *testing.T, err error, words string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), words) {
-		t.Fatalf("got %v, want an error that says %q", err, words)
-	}
-}
-
-func errOf[T any](_ T, err error) error { return err }
 
 func TestPublishesKeysUntilTheirTokensHaveExpired(t *testing.T) {
 	config, url := start(t)
@@ -93,42 +78,42 @@ func TestOurIssuersNeedNoNetwork(t *testing.T) {
 	config, url := start(t)
 	config.Transport = noNetwork{t}
 	s := issuer.New(config)
-	if got := len(must(s.Keys(t.Context(), url)).Keys); got != 2 {
+	if got := len(check.Must(s.Keys(t.Context(), url)).Keys); got != 2 {
 		t.Fatalf("got %d keys, want 2", got)
 	}
 	for _, spelling := range []string{url, strings.Replace(url, ":4566", "", 1)} {
-		if got, want := must(s.Thumbprint(t.Context(), spelling)), fmt.Sprintf("%x", sha1.Sum([]byte("root"))); got != want {
+		if got, want := check.Must(s.Thumbprint(t.Context(), spelling)), fmt.Sprintf("%x", sha1.Sum([]byte("root"))); got != want {
 			t.Errorf("%s has the thumbprint %s, want %s", spelling, got, want)
 		}
-		if keys := must(s.Keys(t.Context(), spelling+"00")).Keys; len(keys) != 0 {
+		if keys := check.Must(s.Keys(t.Context(), spelling+"00")).Keys; len(keys) != 0 {
 			t.Errorf("an unknown issuer has the keys %v", keys)
 		}
-		fails(t, errOf(s.Thumbprint(t.Context(), spelling+"00")), "no cluster of this server")
+		check.ErrorSays(t, check.ErrorOf(s.Thumbprint(t.Context(), spelling+"00")), "no cluster of this server")
 	}
 
 	config.Offline = true
-	fails(t, errOf(issuer.New(config).Keys(t.Context(), "https://idp.test")), "--offline")
-	fails(t, errOf(issuer.New(config).Thumbprint(t.Context(), "https://idp.test")), "--offline")
+	check.ErrorSays(t, check.ErrorOf(issuer.New(config).Keys(t.Context(), "https://idp.test")), "--offline")
+	check.ErrorSays(t, check.ErrorOf(issuer.New(config).Thumbprint(t.Context(), "https://idp.test")), "--offline")
 }
 
 func TestForeignIssuers(t *testing.T) {
 	config, _ := start(t)
 	idp := idtokentest.Start(t)
-	fails(t, errOf(issuer.New(config).Keys(t.Context(), idp.URL)), "certificate")
+	check.ErrorSays(t, check.ErrorOf(issuer.New(config).Keys(t.Context(), idp.URL)), "certificate")
 	config.Transport = idp.Client().Transport
 	s := issuer.New(config)
-	must(s.Keys(t.Context(), idp.URL))
-	if keys := must(s.Keys(t.Context(), idp.URL)).Keys; len(keys) != 1 || idp.Requests.Load() != 2 {
+	check.Must(s.Keys(t.Context(), idp.URL))
+	if keys := check.Must(s.Keys(t.Context(), idp.URL)).Keys; len(keys) != 1 || idp.Requests.Load() != 2 {
 		t.Fatalf("got %d keys after %d requests, want 1 after one for each document", len(keys), idp.Requests.Load())
 	}
-	if got, want := must(s.Thumbprint(t.Context(), idp.URL)), fmt.Sprintf("%x", sha1.Sum(idp.Certificate().Raw)); got != want {
+	if got, want := check.Must(s.Thumbprint(t.Context(), idp.URL)), fmt.Sprintf("%x", sha1.Sum(idp.Certificate().Raw)); got != want {
 		t.Errorf("got the thumbprint %s, want %s", got, want)
 	}
 
 	huge := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 2<<20)) }))
 	defer huge.Close()
-	fails(t, errOf(s.Keys(t.Context(), huge.URL)), "larger than")
+	check.ErrorSays(t, check.ErrorOf(s.Keys(t.Context(), huge.URL)), "larger than")
 	plain := strings.Replace(idp.URL, "https", "http", 1)
-	fails(t, errOf(s.Keys(t.Context(), plain)), "not an https URL")
-	fails(t, errOf(s.Thumbprint(t.Context(), plain)), "not an https URL")
+	check.ErrorSays(t, check.ErrorOf(s.Keys(t.Context(), plain)), "not an https URL")
+	check.ErrorSays(t, check.ErrorOf(s.Thumbprint(t.Context(), plain)), "not an https URL")
 }

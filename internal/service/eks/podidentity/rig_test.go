@@ -30,6 +30,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -89,7 +90,7 @@ func (r *rig) explains(err error, words ...string) {
 	if !ok {
 		r.t.Fatalf("got %v, want a refusal", err)
 	}
-	explanation := must(r.Journal.Find(r.t.Context(), response.RequestID)).Explanation
+	explanation := check.Must(r.Journal.Find(r.t.Context(), response.RequestID)).Explanation
 	for _, word := range words {
 		if !strings.Contains(explanation, word) {
 			r.t.Fatalf("the explanation %q does not say %q", explanation, word)
@@ -108,21 +109,21 @@ type pod struct {
 
 func (p *pod) create(nodeName string) {
 	meta := func(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name} }
-	p.account = must(client.ServiceAccounts.In(p.Kube, namespace).Create(p.t.Context(), &corev1.ServiceAccount{ObjectMeta: meta("app")})).ObjectMeta
-	p.pod = must(client.Pods.In(p.Kube, namespace).Create(p.t.Context(), &corev1.Pod{ObjectMeta: meta("web"), Spec: corev1.PodSpec{NodeName: nodeName}})).ObjectMeta
+	p.account = check.Must(client.ServiceAccounts.In(p.Kube, namespace).Create(p.t.Context(), &corev1.ServiceAccount{ObjectMeta: meta("app")})).ObjectMeta
+	p.pod = check.Must(client.Pods.In(p.Kube, namespace).Create(p.t.Context(), &corev1.Pod{ObjectMeta: meta("web"), Spec: corev1.PodSpec{NodeName: nodeName}})).ObjectMeta
 }
 
 func (p *pod) publishKey() {
 	storetest.Write(p.t, p.DB, func(tx *store.Tx) error {
-		return tx.Exec("INSERT INTO eks_signing_keys VALUES ($1, 1, $2, $2, 1, 0)", p.Cluster.ID, must(x509.MarshalPKIXPublicKey(p.key.Public())))
+		return tx.Exec("INSERT INTO eks_signing_keys VALUES ($1, 1, $2, $2, 1, 0)", p.Cluster.ID, check.Must(x509.MarshalPKIXPublicKey(p.key.Public())))
 	})
 }
 
 // token is what the API server would sign, with some claims replaced.
 func (p *pod) token(replaced map[string]any) string {
 	keys := storetest.Load(p.t, p.DB, func(tx *store.Tx) (jose.JSONWebKeySet, error) { return issuer.KeysOf(tx, p.Cluster.ID) })
-	signer := must(jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: jose.JSONWebKey{Key: p.key, KeyID: keys.Keys[0].KeyID}}, nil))
-	return must(jwt.Signed(signer).Claims(map[string]any{
+	signer := check.Must(jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: jose.JSONWebKey{Key: p.key, KeyID: keys.Keys[0].KeyID}}, nil))
+	return check.Must(jwt.Signed(signer).Claims(map[string]any{
 		"iss": p.Cluster.Issuer, "aud": []string{podidentity.Audience}, "exp": time.Now().Add(time.Hour).Unix(),
 		"kubernetes.io": map[string]any{"namespace": namespace, "pod": p.pod, "serviceaccount": p.account},
 	}).Claims(replaced).Serialize())
@@ -138,23 +139,6 @@ func (p *pod) exchange() (*eksauth.AssumeRoleForPodIdentityOutput, error) {
 
 // session configures a client with what an exchange issues.
 func (p *pod) session() aws.Config {
-	c := must(p.exchange()).Credentials
+	c := check.Must(p.exchange()).Credentials
 	return p.Config(*c.AccessKeyId, *c.SecretAccessKey, *c.SessionToken)
-}
-
-// must is for calls that have to succeed. Its panic shows the line that failed.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func errOf[T any](_ T, err error) error { return err }
-
-func equal[T comparable](t *testing.T, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("got %v, want %v", got, want)
-	}
 }

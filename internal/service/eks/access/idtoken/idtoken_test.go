@@ -12,6 +12,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/service/eks/access/idtoken/idtokentest"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -26,13 +27,6 @@ func verify(t *testing.T, raw string, p Provider, keys *Keys, now time.Time) (Us
 	}
 	p.ClientID = idtokentest.ClientID
 	return token.Verify(t.Context(), p, keys, now)
-}
-
-func wantError(t *testing.T, err error, words string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), words) {
-		t.Errorf("got %v, want an error that says %q", err, words)
-	}
 }
 
 func TestClaimsBecomeAUser(t *testing.T) {
@@ -77,13 +71,13 @@ func TestATokenWithWrongClaimsCausesNoRequest(t *testing.T) {
 		"malformed":             {"exp": "soon"},
 	} {
 		_, err := verify(t, issuer.Token(c), p, NewKeys(issuer.Client()), time.Now())
-		wantError(t, err, words)
+		check.ErrorSays(t, err, words)
 	}
 	p.RequiredClaims = map[string]string{"tenant": "blue"}
 	_, err := verify(t, issuer.Token(claims{"tenant": "red"}), p, NewKeys(issuer.Client()), time.Now())
-	wantError(t, err, `"tenant" is "red", and must be "blue"`)
+	check.ErrorSays(t, err, `"tenant" is "red", and must be "blue"`)
 	_, err = Parse("eyJhbGciOiJub25lIn0.e30.")
-	wantError(t, err, "not a JWT with an RSA or ECDSA signature")
+	check.ErrorSays(t, err, "not a JWT with an RSA or ECDSA signature")
 	if n := issuer.Requests.Load(); n != 0 {
 		t.Errorf("the issuer got %d requests", n)
 	}
@@ -98,12 +92,12 @@ func TestKeysFollowRotationAndOutlastAnOutage(t *testing.T) {
 	}
 	issuer.Rotate()
 	_, err := verify(t, issuer.Token(nil), p, keys, now)
-	wantError(t, err, "none of the issuer's keys")
+	check.ErrorSays(t, err, "none of the issuer's keys")
 	if n := issuer.Requests.Load(); n != 2 {
 		t.Errorf("an unknown key made the issuer's requests %d at once", n)
 	}
 	_, err = verify(t, old, p, keys, now.Add(keyLifetime))
-	wantError(t, err, "none of the issuer's keys")
+	check.ErrorSays(t, err, "none of the issuer's keys")
 	issuer.Close()
 	if _, err := verify(t, issuer.Token(nil), p, keys, now.Add(3*keyLifetime)); err != nil {
 		t.Errorf("during an outage: %v", err)
@@ -122,11 +116,11 @@ func TestAnIssuerThatMisbehavesIsRefused(t *testing.T) {
 	} {
 		server := httptest.NewTLSServer(serve)
 		_, err := verify(t, signer.Token(claims{"iss": server.URL}), Provider{IssuerURL: server.URL}, NewKeys(server.Client()), time.Now())
-		wantError(t, err, words)
+		check.ErrorSays(t, err, words)
 		server.Close()
 	}
 	_, err := verify(t, signer.Token(nil), Provider{IssuerURL: signer.URL}, NewKeys(nil), time.Now())
-	wantError(t, err, "certificate")
+	check.ErrorSays(t, err, "certificate")
 	if n := signer.Requests.Load(); n != 0 {
 		t.Errorf("another issuer got %d requests", n)
 	}
