@@ -39,7 +39,7 @@ func (a *app) accountCreateCommand() *cobra.Command {
 			"up makes, and deletes the account again if that fails or is interrupted. Progress goes to standard error.",
 		Example: "  eval \"$(slipway account create 222222222222)\"\n  slipway account create --cluster scratch --nodes 2 --json",
 		Args:    arguments(0, 1),
-		PreRunE: func(cmd *cobra.Command, _ []string) error {
+		PreRunE: func(_ *cobra.Command, _ []string) error {
 			if cluster.name != "" {
 				if err := cluster.completeCluster(version); err != nil {
 					return usage(err)

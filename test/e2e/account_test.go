@@ -34,7 +34,7 @@ func TestDeletedAccountLeavesNothingRunning(t *testing.T) {
 	_, err := s.EKS().UpdateClusterConfig(t.Context(), &eks.UpdateClusterConfigInput{Name: &c.Name, DeletionProtection: new(true)})
 	harness.Check(t, err)
 	launchOwnInstances(selfManaged{c, t, c.Describe()})
-	makeBalancerInAnotherRegion(t, s)
+	makeBalancerInAnotherRegion(s)
 	volumes := func() int {
 		files, _ := filepath.Glob(filepath.Join(s.DataDir, "volumes", "vol-*"))
 		return len(files)
@@ -92,7 +92,7 @@ func launchOwnInstances(c selfManaged) {
 	c.scale("CreateAutoScalingGroup", nil, "AutoScalingGroupName=own", "LaunchTemplate.LaunchTemplateName=own", "MinSize=1", "MaxSize=1", "VPCZoneIdentifier="+subnet)
 }
 
-func makeBalancerInAnotherRegion(t *testing.T, s *harness.Server) {
+func makeBalancerInAnotherRegion(s *harness.Server) {
 	subnet := s.AWS("ec2", "describe-subnets", "--region", "eu-west-1", "--query", "Subnets[0].SubnetId", "--output", "text")
 	s.AWS("elb", "create-load-balancer", "--region", "eu-west-1", "--load-balancer-name", "far", "--subnets", subnet,
 		"--listeners", "Protocol=TCP,LoadBalancerPort=80,InstanceProtocol=TCP,InstancePort=80")

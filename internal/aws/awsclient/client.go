@@ -27,7 +27,6 @@ const (
 	AutoScalingVersion = "2011-01-01"
 	EC2Version         = "2016-11-15"
 	IAMVersion         = "2010-05-08"
-	STSVersion         = "2011-06-15"
 )
 
 const maxReply = 32 << 20

@@ -27,7 +27,6 @@ var (
 
 	DaemonSets  = NewKind[appsv1.DaemonSet](appsv1.SchemeGroupVersion, "daemonsets", "DaemonSet")
 	Deployments = NewKind[appsv1.Deployment](appsv1.SchemeGroupVersion, "deployments", "Deployment")
-	ReplicaSets = NewKind[appsv1.ReplicaSet](appsv1.SchemeGroupVersion, "replicasets", "ReplicaSet")
 
 	StorageClasses    = NewKind[storagev1.StorageClass](storagev1.SchemeGroupVersion, "storageclasses", "StorageClass")
 	VolumeAttachments = NewKind[storagev1.VolumeAttachment](storagev1.SchemeGroupVersion, "volumeattachments", "VolumeAttachment")
