@@ -79,7 +79,11 @@ func (x *exchange) runUntilSettled(in any) (any, error) {
 }
 
 // fromWaiter looks for the feature id that the AWS CLI and SDKs put on a waiter's requests.
+// The AWS CLI also names the waiter, and one such as stack-exists is content with a resource that still changes.
 func fromWaiter(userAgent string) bool {
+	if _, command, _ := strings.Cut(userAgent, " md/command#"); strings.Contains(command+" ", "-exists ") {
+		return false
+	}
 	for part := range strings.FieldsSeq(userAgent) {
 		if features, ok := strings.CutPrefix(part, "m/"); ok {
 			return slices.Contains(strings.Split(features, ","), "B")
