@@ -15,6 +15,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/host/machine"
 	"github.com/slipway-k8s/slipway/internal/host/machine/guest"
 	"github.com/slipway-k8s/slipway/internal/host/network"
+	"github.com/slipway-k8s/slipway/internal/kube/controlplane"
 	"github.com/slipway-k8s/slipway/internal/kube/ebs/controller"
 	"github.com/slipway-k8s/slipway/internal/kube/ebs/nodeplugin"
 	"github.com/slipway-k8s/slipway/internal/kube/worker/cni"
@@ -45,7 +46,9 @@ func runInternal(ctx context.Context, name string, args []string) error {
 	case guest.AwaitURLCommand:
 		return machine.AwaitURL(ctx, args)
 	case "sync-images":
-		return nodesync.Run(ctx)
+		return nodesync.Run(ctx, args)
+	case controlplane.GateCommand:
+		return controlplane.Gate(func(url string) error { return machine.AwaitURL(ctx, []string{url}) }, os.Stdout)
 	case "node-token":
 		return nodetoken.Run(ctx, args, os.Stdout)
 	case "ecr-login":

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	pollInterval = 100 * time.Millisecond
+	pollInterval = 50 * time.Millisecond
 	// readyTimeout bounds the waits that the server has no deadline for, such as a boot from disk.
 	readyTimeout = 5 * time.Minute
 )

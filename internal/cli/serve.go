@@ -27,6 +27,7 @@ type serverOptions struct {
 	config    server.Config
 	outside   outsideOptions
 	log       logOptions
+	spares    spareOptions
 	ephemeral bool
 }
 
@@ -43,6 +44,7 @@ func (o *serverOptions) flags() *pflag.FlagSet {
 	flags.BoolVar(&c.BootstrapWorker, "bootstrap-worker", false, "give each new cluster a worker that belongs to no node group")
 	flags.StringVar(&c.AddonDir, "addon-dir", "", "a directory of further add-on bundles")
 	o.addControlPlaneFlags(flags)
+	o.spares.addTo(flags)
 	o.outside.addTo(flags)
 	o.log.addTo(flags)
 	return flags
@@ -52,7 +54,7 @@ func (o *serverOptions) check() error {
 	if t := o.config.Timing; t != clock.Fast && t != clock.AWS {
 		return fmt.Errorf("--timing is %q; it must be fast or aws", t)
 	}
-	if err := o.checkControlPlane(); err != nil {
+	if err := cmp.Or(o.checkControlPlane(), o.spares.applyTo(&o.config)); err != nil {
 		return err
 	}
 	if o.ephemeral && o.config.Database != "" {

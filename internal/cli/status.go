@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -31,7 +32,7 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printBalancers(status.LoadBalancers)
+			return cmp.Or(a.printBalancers(status.LoadBalancers), a.printSpares(status.Spares))
 		}),
 	}, &asJSON)
 }

@@ -40,7 +40,7 @@ type Machine struct {
 	Host         string       `db:"host"` // the name of the host that it was placed on
 	Kind         Kind         `db:"kind"`
 	Owner        string       `db:"owner"`   // the incarnation of the cluster that it serves
-	Network      string       `db:"network"` // the VPC's id
+	Network      string       `db:"network"` // the VPC's id; empty, like Address, until a machine made without one is plugged in
 	Address      netip.Addr   `db:"address"`
 	PodAddresses []netip.Addr `db:"pod_addresses"` // also routed to the machine
 	Desired      Desire       `db:"desired"`
@@ -88,11 +88,28 @@ func CreateMachine(tx *store.Tx, m Machine, spec Spec) error {
 		return err
 	}
 	m.Host, m.Desired, m.Generation = host.Name, Run, 0
-	tx.Notify(NetworkWanted, m.Network)
+	notifyNetwork(tx, m)
 	if err := newMachines.Insert(tx, newMachineRow{Machine: m}); err != nil {
 		return err
 	}
 	return SetSpec(tx, m.ID, spec)
+}
+
+func notifyNetwork(tx *store.Tx, m Machine) {
+	if m.Network != "" {
+		tx.Notify(NetworkWanted, m.Network)
+	}
+}
+
+// PlugMachine gives a machine that was made without a network its place in one, and the spec that goes with it.
+// The machine keeps its boot. It returns store.ErrNotFound unless there is such a machine and it should run.
+func PlugMachine(tx *store.Tx, id, network string, address netip.Addr, spec Spec) error {
+	err := tx.ExecOne("UPDATE machines SET network = $2, address = $3 WHERE id = $1 AND network = '' AND desired = $4", id, network, address, Run)
+	if err != nil {
+		return err
+	}
+	tx.Notify(NetworkWanted, network)
+	return SetSpec(tx, id, spec)
 }
 
 // SetSpec replaces what runs inside a machine.

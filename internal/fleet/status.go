@@ -57,7 +57,7 @@ func Report(tx *store.Tx, status Status) error {
 // ReportDestroyed removes the rows of a machine of which nothing is left on its host.
 func ReportDestroyed(tx *store.Tx, m Machine) error {
 	notifyReported(tx, m)
-	tx.Notify(NetworkWanted, m.Network)
+	notifyNetwork(tx, m)
 	return errors.Join(machines.DeleteAll(tx, "WHERE id = $1 AND desired = $2", m.ID, Destroy), abandoned.Delete(tx, m.ID))
 }
 

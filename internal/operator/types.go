@@ -6,6 +6,15 @@ import "time"
 type Status struct {
 	Clusters      []Cluster      `json:"clusters"`
 	LoadBalancers []LoadBalancer `json:"loadBalancers,omitempty"`
+	Spares        []Spare        `json:"spares,omitempty"`
+}
+
+// Spare is a control plane that waits for a cluster.
+type Spare struct {
+	ID          string `json:"id"` // its machine's
+	Version     string `json:"version"`
+	ServiceCIDR string `json:"serviceCidr"`
+	Ready       bool   `json:"ready"`
 }
 
 // Cluster is one cluster with the machines that serve it.

@@ -34,8 +34,11 @@ func (b backend) Machines(ctx context.Context) ([]operator.Machine, error) {
 				return nil, err
 			}
 			listed[i] = operator.Machine{
-				ID: m.ID, Host: m.Host, Kind: string(m.Kind), Cluster: owner.Name, VPC: m.Network, Address: m.Address.String(),
+				ID: m.ID, Host: m.Host, Kind: string(m.Kind), Cluster: owner.Name, VPC: m.Network,
 				Phase: string(status.Phase), Problem: status.Problem,
+			}
+			if m.Address.IsValid() {
+				listed[i].Address = m.Address.String()
 			}
 		}
 		return listed, nil
@@ -131,7 +134,7 @@ func (b backend) interrupt(ctx context.Context, id string) error {
 // terminate destroys a machine. Whatever launched it sees it go, and replaces it.
 func (b backend) terminate(ctx context.Context, m fleet.Machine) error {
 	return b.db.Write(ctx, func(tx *store.Tx) error {
-		if m.Kind == fleet.Member {
+		if m.Kind == fleet.Member && m.Network != "" { // a spare has none, and holds nothing
 			if cl, err := cluster.Get(tx, m.Owner); err != nil {
 				return err
 			} else if !cl.Replicated() {

@@ -42,6 +42,7 @@ type Config struct {
 
 	ControlPlaneMembers int
 	Snapshots           cluster.Schedule
+	Spares              cluster.Stock
 
 	Offline         bool
 	BootstrapWorker bool

@@ -196,6 +196,7 @@ func (s *server) wireEKS() error {
 		return err
 	}
 	clusters := cluster.New(cluster.Config{
+		DB: s.db, Log: s.Log, Spares: s.Spares,
 		Calls: s.calls, Network: s.ec2, Sessions: s.sts, Keys: s.kms, Hosts: s.agent, Obtainable: s.Components.Obtainable,
 		PublicHost: s.installation.publicHost, IssuerBase: "https://" + s.installation.publicAddress(),
 		Hooks:   []cluster.Hooks{cluster.LinkedRoleHooks(s.iam), s.access.Hooks(), webhook.Hooks(), nodegroups.Hooks(), s.fargate.Hooks(), addons.Hooks()},
@@ -203,7 +204,7 @@ func (s *server) wireEKS() error {
 	})
 	s.clusters, s.nodegroups = clusters, nodegroups
 	s.apis = append(s.apis, eks.API(clusters, s.access, s.podIdentity, nodegroups, s.fargate, addons))
-	s.loops = append(s.loops, s.access.Run)
+	s.loops = append(s.loops, clusters.Run, s.access.Run)
 	s.wireExecutors(
 		[]executor.Task{clusters.Task, s.nodes.BootstrapWorkerTask, s.cloudControllers().MachineTask, nodegroups.Task},
 		[]executor.Task{s.nodes.Task, s.nodes.VacateTask, s.cloudControllers().DemandTask, s.fargate.Task, addons.Task, webhook.Task, s.controlLogs.Task, s.clusterMetrics},

@@ -47,7 +47,8 @@ func (b backend) Status(ctx context.Context) (operator.Status, error) {
 		}
 	}
 	probes.Wait()
-	return operator.Status{Clusters: described, LoadBalancers: balancers}, nil
+	spares, err := b.describeSpares(ctx)
+	return operator.Status{Clusters: described, LoadBalancers: balancers, Spares: spares}, err
 }
 
 func (b backend) describe(tx *store.Tx, cl cluster.Cluster) (operator.Cluster, error) {

@@ -29,9 +29,15 @@ const (
 // AppArchive writes testapp as a `docker save` archive of an image with this name, and returns its path.
 func (s *Server) AppArchive(reference string) string {
 	s.t.Helper()
+	return s.Archive(reference, Program(s.t, "testapp"), "serve", ":8080")
+}
+
+// Archive is AppArchive for any static program, with these arguments as its default.
+func (s *Server) Archive(reference, program string, args ...string) string {
+	s.t.Helper()
 	tag, err := name.NewTag(reference)
 	Check(s.t, err)
-	image, err := appImage(Program(s.t, "testapp"))
+	image, err := appImage(program, args)
 	Check(s.t, err)
 	dir, err := os.MkdirTemp(s.Dir, "image-")
 	Check(s.t, err)
@@ -51,7 +57,7 @@ func (s *Server) LoadApp() string {
 	return strings.Trim(digest, "()")
 }
 
-func appImage(program string) (v1.Image, error) {
+func appImage(program string, args []string) (v1.Image, error) {
 	binary, err := os.ReadFile(program)
 	if err != nil {
 		return nil, err
@@ -66,7 +72,7 @@ func appImage(program string) (v1.Image, error) {
 	}
 	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
 		Architecture: runtime.GOARCH, OS: "linux", RootFS: v1.RootFS{Type: "layers"},
-		Config: v1.Config{Entrypoint: []string{AppPath}, Cmd: []string{"serve", ":8080"}},
+		Config: v1.Config{Entrypoint: []string{AppPath}, Cmd: args},
 	})
 	if err != nil {
 		return nil, err

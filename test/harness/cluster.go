@@ -199,3 +199,19 @@ func Shared(t T) *Cluster {
 	t.Cleanup(c.diagnoseFailure)
 	return c
 }
+
+// AwaitSpares waits until the server has exactly n spares, all ready, and returns their machines' ids.
+func (s *Server) AwaitSpares(n int) (ids []string) {
+	s.t.Helper()
+	Eventually(s.t, fmt.Sprintf("%d ready spares", n), func() error {
+		ids = nil
+		for _, spare := range s.Status().Spares {
+			if !spare.Ready {
+				return fmt.Errorf("%s is starting", spare.ID)
+			}
+			ids = append(ids, spare.ID)
+		}
+		return Equal(len(ids), n)
+	})
+	return ids
+}

@@ -20,7 +20,7 @@ const Region = "us-east-1"
 const (
 	// ownerTag holds the name of the cluster that a network was made for.
 	ownerTag     = "slipway:cluster"
-	pollInterval = 100 * time.Millisecond
+	pollInterval = 40 * time.Millisecond
 )
 
 // Stack is one cluster's resources.

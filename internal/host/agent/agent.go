@@ -34,6 +34,7 @@ type driver interface {
 	Boot(ctx context.Context, id string, boot machine.Boot) (*machine.Instance, error)
 	Attach(id string) (*machine.Instance, error)
 	Apply(ctx context.Context, id string, spec fleet.Spec) error
+	Plug(id string, labels machine.Labels, router *os.File, connect func(namespace *os.File) error) error
 	Stop(ctx context.Context, id string) error
 	Destroy(ctx context.Context, id string) error
 	Kill(ctx context.Context, id string) error

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/host/machine"
+	"github.com/slipway-k8s/slipway/internal/host/network"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
@@ -25,7 +27,16 @@ func (m *machines) run(ctx context.Context, s *slot, w wish) (fleet.Phase, error
 	if keep {
 		s.dropInstall()
 		// A machine that ends meanwhile has not failed: it boots again below.
-		if err := m.driver.Apply(ctx, s.id, w.spec); !errors.Is(err, machine.ErrNotRunning) {
+		err := m.driver.Apply(ctx, s.id, w.spec)
+		if s.instance.Network != w.Network {
+			if err == nil {
+				err = m.plug(ctx, s, w)
+			}
+			if err == nil || ctx.Err() != nil {
+				return fleet.Running, err
+			}
+			m.config.Log.Warn("a machine could not be plugged in as it ran, so it boots again", "machine", s.id, "error", err)
+		} else if !errors.Is(err, machine.ErrNotRunning) {
 			return fleet.Running, err
 		}
 	}
@@ -55,7 +66,10 @@ func (m *machines) attach(ctx context.Context, s *slot) error {
 	if err != nil {
 		return err
 	}
-	if _, err := m.vpcs.join(ctx, instance.Network, s.id, instance.Router); err != nil {
+	if instance.Network != "" {
+		_, err = m.vpcs.join(ctx, instance.Network, s.id, instance.Router)
+	}
+	if err != nil {
 		instance.Close()
 		if errors.Is(err, errOtherRouter) {
 			return nil
@@ -76,7 +90,13 @@ func (m *machines) hold(s *slot, instance *machine.Instance) {
 
 // canKeepBoot also checks the credential: a stop revokes it even if it is called off before the host acts.
 func (m *machines) canKeepBoot(ctx context.Context, s *slot, w wish) (bool, error) {
-	if s.instance == nil || s.instance.Shape != shape(w) {
+	if s.instance == nil {
+		return false, nil
+	}
+	if s.instance.Network == "" {
+		w.Address = netip.Addr{} // it can still be given one
+	}
+	if s.instance.Shape != shape(w) {
 		return false, nil
 	}
 	err := m.config.DB.Read(ctx, func(tx *store.Tx) error {
@@ -97,7 +117,42 @@ func shape(w wish) string {
 		components[i] = c.String()
 	}
 	slices.Sort(components)
+	if w.Kind == fleet.Member {
+		components = append(components, memberNeeds)
+	}
 	return fmt.Sprint(w.spec.Hostname, " ", components, w.Address, w.PodAddresses)
+}
+
+// memberNeeds names what a member's spec asks of the slipway in its base layer. One booted without it boots again.
+const memberNeeds = "controller-credential"
+
+// enter opens a machine's VPC with its rules in force, and says how to connect the machine. Without a VPC, router is nil.
+func (m *machines) enter(ctx context.Context, s *slot, w wish) (router *os.File, connect func(*os.File) error, err error) {
+	if w.Network == "" {
+		return nil, network.Isolate, nil
+	}
+	joined, err := m.vpcs.join(ctx, w.Network, s.id, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	s.network = w.Network
+	connect = func(namespace *os.File) error { return joined.Connect(w.Machine, namespace) }
+	return joined.Namespace(), connect, m.vpcs.enforce(ctx, w.Network)
+}
+
+// plug gives a running machine its first network.
+func (m *machines) plug(ctx context.Context, s *slot, w wish) error {
+	router, connect, err := m.enter(ctx, s, w)
+	if err != nil {
+		return err
+	}
+	labels := machine.Labels{Network: w.Network, Credential: s.instance.Credential, Shape: shape(w)}
+	if err := m.driver.Plug(s.id, labels, router, connect); err != nil {
+		return err
+	}
+	s.instance.Labels = labels
+	m.config.Log.Info("machine plugged in", "machine", s.id, "address", w.Address, "network", w.Network)
+	return nil
 }
 
 func (m *machines) boot(ctx context.Context, s *slot, w wish, root layers) error {
@@ -105,12 +160,8 @@ func (m *machines) boot(ctx context.Context, s *slot, w wish, root layers) error
 		return err
 	}
 	s.dropInstance()
-	router, err := m.vpcs.join(ctx, w.Network, s.id, nil)
+	router, connect, err := m.enter(ctx, s, w)
 	if err != nil {
-		return err
-	}
-	s.network = w.Network
-	if err := m.vpcs.enforce(ctx, w.Network); err != nil {
 		return err
 	}
 	labels := machine.Labels{Network: w.Network, Shape: shape(w)}
@@ -127,8 +178,7 @@ func (m *machines) boot(ctx context.Context, s *slot, w wish, root layers) error
 	}
 	instance, err := m.driver.Boot(ctx, s.id, machine.Boot{
 		Spec: w.spec, Labels: labels, Base: root.base, Layers: root.components,
-		Router:  router.Namespace(),
-		Connect: func(namespace *os.File) error { return router.Connect(w.Machine, namespace) },
+		Router: router, Connect: connect,
 	})
 	if err != nil {
 		return err

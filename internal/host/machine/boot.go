@@ -34,6 +34,7 @@ type Boot struct {
 	Layers []string // those above Base, topmost first
 
 	// Router is its VPC's network namespace, which lives for as long as a machine holds it.
+	// Without one, the machine waits for Plug.
 	Router *os.File
 	// Connect is given the machine's own network namespace before anything runs in it.
 	Connect func(namespace *os.File) error
@@ -94,7 +95,7 @@ func (d *Driver) start(ctx context.Context, id string, dir directory, boot Boot)
 	if err := r.Cgroup.Add(r.PID); err != nil {
 		return err
 	}
-	if err := connect(r.PID, boot); err != nil {
+	if err := connect(r.PID, boot.Connect); err != nil {
 		return err
 	}
 	return dir.release(ctx, conn, order)
@@ -122,6 +123,12 @@ func (dir directory) spawn(r *record, boot Boot) (net.Conn, error) {
 		return nil, err
 	}
 	defer console.Close() //nolint:errcheck // PID 1 has its own copy
+	if boot.Router == nil {
+		if boot.Router, err = os.Open(os.DevNull); err != nil {
+			return nil, err
+		}
+		defer boot.Router.Close() //nolint:errcheck // likewise
+	}
 	ours, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
@@ -162,13 +169,13 @@ func socketPair() (net.Conn, *os.File, error) {
 	return conn, theirs, err
 }
 
-func connect(pid int, boot Boot) error {
+func connect(pid int, to func(namespace *os.File) error) error {
 	namespace, err := os.Open(fmt.Sprintf("/proc/%d/ns/net", pid))
 	if err != nil {
 		return fmt.Errorf("the machine's PID 1 ended at once: %w", err)
 	}
 	defer namespace.Close() //nolint:errcheck // only a handle
-	return boot.Connect(namespace)
+	return to(namespace)
 }
 
 // release gives PID 1 its order and waits for the outcome.

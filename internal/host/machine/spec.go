@@ -60,13 +60,13 @@ func (dir directory) awaitSpec(ctx context.Context, init *process, digest string
 	ctx, cancel := context.WithTimeout(ctx, applyTimeout)
 	defer cancel()
 	ended := init.watch()
-	for {
+	for pause := time.Millisecond; ; pause = min(pause+time.Millisecond, 10*time.Millisecond) {
 		select {
 		case <-ended:
 			return ErrNotRunning
 		case <-ctx.Done():
 			return fmt.Errorf("waiting for the machine to take its new spec: %w", ctx.Err())
-		case <-time.After(10 * time.Millisecond):
+		case <-time.After(pause):
 		}
 		status, err := dir.readStatus()
 		switch {

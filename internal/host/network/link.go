@@ -40,6 +40,11 @@ func (r *Router) Connect(m fleet.Machine, namespace *os.File) error {
 	return nil
 }
 
+// Isolate gives a machine's new network namespace its loopback and nothing else. It can be connected later.
+func Isolate(namespace *os.File) error {
+	return inside(namespace, func() error { return configure(false, false) })
+}
+
 // plug joins a namespace to the router by a link with this name.
 func (r *Router) plug(name string, m fleet.Machine, namespace *os.File) error {
 	err := withFD(r.namespace, func(router int) error {

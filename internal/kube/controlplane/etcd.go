@@ -10,16 +10,23 @@ import (
 
 const etcdHealthURL = "http://127.0.0.1:2381"
 
-var etcdURL = fmt.Sprintf("https://127.0.0.1:%d", fleet.EtcdClientPort)
+// etcdSocket is for the member's own API server, which opens two connections for each kind of object.
+// With TLS, their handshakes would take a tenth of its start.
+const etcdSocket = "/run/etcd.sock"
+
+var loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 
 // etcd also takes clients on the member's address, where its host applies orders. Only the etcd authority's certificates open it.
 func (m Member) etcd() fleet.Program {
+	if !m.Replicated && m.Origin == Founded {
+		m.Address, m.Peers = loopback, []Peer{{m.ID, loopback}} // it will never have a peer
+	}
 	peer := fleet.EtcdPeerURL(m.Address)
 	p := program(Etcd,
 		"--name="+m.ID,
 		"--data-dir="+fleet.EtcdDataDir,
-		"--listen-client-urls="+etcdURL+",https://"+netip.AddrPortFrom(m.Address, fleet.EtcdClientPort).String(),
-		"--advertise-client-urls="+etcdURL,
+		fmt.Sprintf("--listen-client-urls=unix://%s,https://0.0.0.0:%d", etcdSocket, fleet.EtcdClientPort),
+		fmt.Sprintf("--advertise-client-urls=https://127.0.0.1:%d", fleet.EtcdClientPort),
 		"--listen-metrics-urls="+etcdHealthURL,
 		"--listen-peer-urls="+peer,
 		"--initial-advertise-peer-urls="+peer,

@@ -10,14 +10,15 @@ import (
 )
 
 const (
-	configDir          = "/etc/kubernetes/"
-	signingKeyPath     = configDir + "pki/service-account.key"
-	verifyingKeysPath  = configDir + "pki/service-account-all.key"
-	tokenWebhookPath   = configDir + "token-webhook.kubeconfig"
-	accessWebhookPath  = configDir + "access-webhook.kubeconfig"
-	admissionPath      = configDir + "admission.yaml"
-	admissionUsersPath = configDir + "admission.kubeconfig"
-	authorizationPath  = configDir + "authorization.yaml"
+	configDir           = "/etc/kubernetes/"
+	signingKeyPath      = configDir + "pki/service-account.key"
+	verifyingKeysPath   = configDir + "pki/service-account-all.key"
+	tokenWebhookPath    = configDir + "token-webhook.kubeconfig"
+	accessWebhookPath   = configDir + "access-webhook.kubeconfig"
+	admissionPath       = configDir + "admission.yaml"
+	admissionUsersPath  = configDir + "admission.kubeconfig"
+	gatedKubeconfigPath = configDir + "controller-manager-gated.kubeconfig"
+	authorizationPath   = configDir + "authorization.yaml"
 
 	proxyClientUser   = "front-proxy-client"
 	kubeletClientUser = "kube-apiserver-kubelet-client"
@@ -32,7 +33,6 @@ const (
 	etcdCA            identity = "etcd-ca"
 	serving           identity = "apiserver"
 	kubeletClient     identity = "apiserver-kubelet-client"
-	etcdClient        identity = "apiserver-etcd-client"
 	proxyClient       identity = "front-proxy-client"
 	etcdServer        identity = "etcd"
 	controllerManager identity = "controller-manager"
@@ -56,6 +56,7 @@ func (m Member) files() ([]fleet.File, error) {
 		file(authorizationPath, []byte(authorizationConfig)),
 		file(encryptionPath, m.Encryption.config()),
 		file(admissionPath, []byte(admissionConfig)), file(admissionUsersPath, admissionUsers()),
+		file(gatedKubeconfigPath, gatedKubeconfig()),
 		file(tokenWebhookPath, webhookKubeconfig(TokenReviewPath)),
 		file(accessWebhookPath, webhookKubeconfig(AccessReviewPath)),
 	}
@@ -81,11 +82,14 @@ type certificate struct {
 
 // certificates lists what the member needs. None carries system:masters, which would skip every authorizer.
 func (m Member) certificates() []certificate {
-	loopback := netip.MustParseAddr("127.0.0.1")
+	own := []netip.Addr{loopback}
+	if m.Address.IsValid() {
+		own = append(own, m.Address)
+	}
 	api := pki.Request{
 		CommonName: APIServer, Server: true,
 		DNSNames:  []string{"localhost", "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"},
-		Addresses: []netip.Addr{loopback, m.Address, m.ServiceCIDR.Addr().Next()},
+		Addresses: append([]netip.Addr{m.serviceAddress()}, own...),
 	}
 	for _, host := range m.Hosts {
 		api.AddHost(host)
@@ -97,8 +101,7 @@ func (m Member) certificates() []certificate {
 		{controllerManager, m.CA, client("system:kube-controller-manager")},
 		{scheduler, m.CA, client("system:kube-scheduler")},
 		{proxyClient, m.ProxyCA, client(proxyClientUser)},
-		{etcdClient, m.EtcdCA, client(APIServer)},
-		{etcdServer, m.EtcdCA, pki.Request{CommonName: m.ID, Server: true, Client: true, Addresses: []netip.Addr{loopback, m.Address}}},
+		{etcdServer, m.EtcdCA, pki.Request{CommonName: m.ID, Server: true, Client: true, Addresses: own}},
 	}
 }
 

@@ -62,9 +62,8 @@ type Peer struct {
 // Member describes one member.
 type Member struct {
 	ID          string
-	Address     netip.Addr
+	Address     netip.Addr // a lone founder can start without one: gaining it, or more Hosts, restarts no program
 	Kubernetes  pinned.Kubernetes
-	ClusterName string
 	Hosts       []string // the names and addresses under which clients reach the cluster
 	ServiceCIDR netip.Prefix
 

@@ -2,28 +2,38 @@ package controlplane
 
 import (
 	"fmt"
+	"net/netip"
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/pinned"
 )
 
-var localAPI = fmt.Sprintf("https://127.0.0.1:%d", Port)
+var (
+	localAPI = fmt.Sprintf("https://127.0.0.1:%d", Port)
+	readyURL = localAPI + "/readyz"
+)
+
+// collectLess trades memory for a quicker start, most of which goes into building schemas that are soon garbage.
+const collectLess = "GOGC=200"
 
 func program(name string, args ...string) fleet.Program {
-	return fleet.Program{Name: name, Args: append([]string{pinned.BinDir + "/" + name}, args...)}
+	return fleet.Program{Name: name, Args: append([]string{pinned.BinDir + "/" + name}, args...), Env: []string{collectLess}}
 }
+
+// serviceAddress is that of the kubernetes Service.
+func (m Member) serviceAddress() netip.Addr { return m.ServiceCIDR.Addr().Next() }
 
 func (m Member) apiServer() fleet.Program {
 	p := program(APIServer,
 		fmt.Sprintf("--secure-port=%d", Port),
-		"--advertise-address="+m.Address.String(),
+		// With no endpoint reconciler, this address shows only in discovery.
+		"--advertise-address="+m.serviceAddress().String(),
 		"--endpoint-reconciler-type=none",
 		"--service-cluster-ip-range="+m.ServiceCIDR.String(),
 		"--tls-cert-file="+serving.cert(), "--tls-private-key-file="+serving.key(),
 		"--client-ca-file="+clusterCA.cert(),
 
-		"--etcd-servers="+etcdURL,
-		"--etcd-cafile="+etcdCA.cert(), "--etcd-certfile="+etcdClient.cert(), "--etcd-keyfile="+etcdClient.key(),
+		"--etcd-servers=unix://"+etcdSocket,
 
 		"--authentication-token-webhook-config-file="+tokenWebhookPath,
 		"--authentication-token-webhook-version=v1",
@@ -68,7 +78,7 @@ func (m Member) apiServer() fleet.Program {
 
 func (m Member) controllerManager() fleet.Program {
 	p := m.controller(ControllerManager, controllerManager,
-		"--cluster-name="+m.ClusterName,
+		"--kubeconfig="+gatedKubeconfigPath,
 		"--use-service-account-credentials",
 		"--service-account-private-key-file="+signingKeyPath,
 		"--root-ca-file="+clusterCA.cert(),
@@ -80,11 +90,14 @@ func (m Member) controllerManager() fleet.Program {
 	return p
 }
 
-func (m Member) scheduler() fleet.Program { return m.controller(Scheduler, scheduler) }
+func (m Member) scheduler() fleet.Program {
+	p := m.controller(Scheduler, scheduler, "--kubeconfig="+scheduler.kubeconfig())
+	p.WaitForURL = readyURL
+	return p
+}
 
 func (m Member) controller(name string, user identity, args ...string) fleet.Program {
 	p := program(name, append([]string{
-		"--kubeconfig=" + user.kubeconfig(),
 		"--authentication-kubeconfig=" + user.kubeconfig(),
 		"--authorization-kubeconfig=" + user.kubeconfig(),
 		"--authentication-skip-lookup",
@@ -100,6 +113,6 @@ func (m Member) controller(name string, user identity, args ...string) fleet.Pro
 	} else {
 		p.Args = append(p.Args, "--leader-elect=false")
 	}
-	p.WaitForURL = localAPI + "/readyz"
+	p.WaitForPath = etcdSocket // etcd and the API server have the processors first
 	return p
 }

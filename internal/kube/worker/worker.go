@@ -90,7 +90,7 @@ func Spec(c Config) (fleet.Spec, error) {
 		Programs: []fleet.Program{
 			containerdProgram(),
 			// The kubelet exits if containerd does not listen yet, and it waits for this program.
-			{Name: ImageSync, Args: []string{slipwayPath, "internal", "sync-images"}, WaitForPath: containerdSocket},
+			{Name: ImageSync, Args: append([]string{slipwayPath, "internal", "sync-images"}, c.firstImages()...), WaitForPath: containerdSocket},
 			kubeletProgram(c),
 		},
 	}
@@ -101,6 +101,14 @@ func Spec(c Config) (fleet.Spec, error) {
 		}
 	}
 	return withMetadata(spec, c.Instance)
+}
+
+// firstImages are those that EKS's node images come with.
+func (c Config) firstImages() []string {
+	if c.ProxyIdentity != nil {
+		return []string{pinned.PauseImage().Reference()}
+	}
+	return []string{pinned.PauseImage().Reference(), pinned.CNIImage().Reference(), c.Kubernetes.KubeProxyImage().Reference()}
 }
 
 func withMetadata(spec fleet.Spec, instance *imds.Instance) (fleet.Spec, error) {

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os/exec"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -47,6 +48,25 @@ func (c containerd) match(ctx context.Context, images []Image) error {
 		}
 	}
 	return errors.Join(append(errs, c.release(ctx, wanted))...)
+}
+
+// prefetch uses the second for which a new kubelet waits before it looks for pods. What fails here is left to the kubelet's own pull.
+func (c containerd) prefetch(ctx context.Context) {
+	if len(c.System) == 0 {
+		return
+	}
+	pull := func(name string) {
+		if _, err := c.images(ctx, "pull", "--local", "--skip-metadata", "--hosts-dir", c.HostsDir, name); err != nil && ctx.Err() == nil {
+			slog.Warn("could not fetch an image ahead of its pod", "name", name, "error", err)
+		}
+	}
+	c.awaitSocket(ctx)
+	pull(c.System[0])
+	var pulls sync.WaitGroup
+	for _, name := range c.System[1:] {
+		pulls.Go(func() { pull(name) })
+	}
+	pulls.Wait()
 }
 
 func (c containerd) awaitSocket(ctx context.Context) {

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
@@ -28,8 +29,10 @@ const (
 )
 
 // Run follows the server's list until ctx ends, and waits out a server that is away.
-func Run(ctx context.Context) error {
+// It also fetches the named system images.
+func Run(ctx context.Context, system []string) error {
 	return Node{
+		System:         system,
 		ServerURL:      fleet.ServerURL,
 		ServerCAPath:   fleet.ServerCAPath,
 		CredentialPath: fleet.CredentialPath,
@@ -45,6 +48,7 @@ type Node struct {
 	ServerURL, ServerCAPath, CredentialPath string
 	ReadyPath                               string
 	Ctr, Socket, HostsDir                   string
+	System                                  []string // images that its first pods will want; the first has the layers that the others share
 }
 
 // Run is the package's Run for a worker with this layout. It returns nil once ctx has ended.
@@ -55,6 +59,9 @@ func (n Node) Run(ctx context.Context) error {
 	}
 	defer client.CloseIdleConnections()
 	images := containerd{Node: n, present: map[string]string{}}
+	var fetching sync.WaitGroup
+	defer fetching.Wait()
+	fetching.Go(func() { images.prefetch(ctx) })
 	var report Report
 	for retry := firstRetry; ctx.Err() == nil; {
 		list, err := n.poll(ctx, client, report)

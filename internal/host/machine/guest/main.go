@@ -88,7 +88,7 @@ func dropDescriptors() error {
 
 func supervise() error {
 	unix.CloseOnExec(RouterFD)
-	if err := raiseFileLimit(); err != nil {
+	if err := errors.Join(raiseFileLimit(), offerPlug()); err != nil {
 		return err
 	}
 	reload, shutdown := make(chan os.Signal, 1), make(chan os.Signal, 1)

@@ -36,6 +36,10 @@ const (
 // RouterFD is the descriptor on which PID 1 holds its VPC's network namespace open.
 const RouterFD = 3
 
+// PlugPath is the socket at which a machine that was booted without a VPC takes the descriptor for RouterFD.
+// PID 1 answers as it does to Boot.
+const PlugPath = "/run/slipway-plug.sock"
+
 // Ready is what PID 1 answers to Boot once it supervises. Any other answer says why it gave up.
 const Ready = "ready"
 

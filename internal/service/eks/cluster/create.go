@@ -118,10 +118,9 @@ func (s *Service) create(c *api.Call, in CreateInput) (Cluster, error) {
 	if err != nil {
 		return Cluster{}, err
 	}
-	id := strings.ToUpper(api.RandomHex(32))
 	cl := Cluster{
-		ID: id, Scope: c.Scope, Name: in.Name, Status: Creating, Generation: 1, CreatedAt: c.Now,
-		Version: in.version(), Members: max(s.config.Members, 1), RoleARN: in.RoleARN, Issuer: s.config.IssuerBase + "/id/" + id,
+		Scope: c.Scope, Name: in.Name, Status: Creating, Generation: 1, CreatedAt: c.Now,
+		Version: in.version(), Members: max(s.config.Members, 1), RoleARN: in.RoleARN,
 		VPCID: vpc.ID, SubnetIDs: vpcConfig.SubnetIDs, SecurityGroupIDs: vpcConfig.SecurityGroupIDs,
 		PublicEndpoint: true, PublicCIDRs: []netip.Prefix{everywhere}, AuthenticationMode: in.mode(),
 		SelfManagedAddons: onByDefault(in.BootstrapSelfManagedAddons), SupportType: "EXTENDED", ScalingTier: "standard",
@@ -133,7 +132,7 @@ func (s *Service) create(c *api.Call, in CreateInput) (Cluster, error) {
 	if err := cmp.Or(vpcConfig.applyAccess(c.Tx, &cl), in.applyStored(&cl)); err != nil {
 		return Cluster{}, err
 	}
-	if err := s.insert(c, &cl, in.Tags); err != nil {
+	if err := s.insert(c, &cl, in); err != nil {
 		return Cluster{}, err
 	}
 	if len(in.EncryptionConfig) > 0 {
@@ -186,12 +185,12 @@ func (s *Service) checkVersion(minor string) error {
 	return nil
 }
 
-func (s *Service) insert(c *api.Call, cl *Cluster, tags map[string]string) error {
-	keys, ca, err := newSecrets(cl.ID)
+func (s *Service) insert(c *api.Call, cl *Cluster, in CreateInput) error {
+	id, err := s.config.identityFor(c.Tx, *cl, len(in.EncryptionConfig) > 0)
 	if err != nil {
 		return err
 	}
-	cl.CACertificate = ca
+	cl.ID, cl.CACertificate, cl.Issuer = id.ClusterID, id.CACertificate, id.Issuer
 	name := "eks-cluster-sg-" + cl.Name + "-" + numericSuffix(cl.ID)
 	cl.ClusterGroupID, err = s.config.Network.CreateManagedGroup(c, ec2.ManagedGroup{
 		VPCID: cl.VPCID, Name: name,
@@ -206,11 +205,11 @@ func (s *Service) insert(c *api.Call, cl *Cluster, tags map[string]string) error
 	if err := clusters.Insert(c.Tx, *cl); err != nil {
 		return err
 	}
-	if err := clusterSecrets.Insert(c.Tx, keys); err != nil {
+	if err := clusterSecrets.Insert(c.Tx, id.secrets); err != nil {
 		return err
 	}
 	c.Tx.Notify(Changed, cl.ID)
-	return eksapi.AddResource(c, cl.ID, cl.ARN(), tags)
+	return eksapi.AddResource(c, cl.ID, cl.ARN(), in.Tags)
 }
 
 // numericSuffix ends the security group's name in digits, as on AWS.

@@ -14,8 +14,8 @@ type Hooks struct {
 	// creatorAdmin is the request's bootstrapClusterCreatorAdminPermissions.
 	Created func(c *api.Call, cl Cluster, creatorAdmin bool) error
 
-	// Bootstrap runs once the API server is ready and before the cluster is ACTIVE.
-	// It runs again after a failure or a restart.
+	// Bootstrap runs once the API server takes writes, which is before it has its RBAC roles
+	// and priority classes, and before the cluster is ACTIVE. It runs again after a failure or a restart.
 	Bootstrap func(ctx context.Context, e *executor.Executor, cl Cluster) error
 
 	// CheckDelete returns AWS's error if the resource keeps the cluster from being deleted.

@@ -110,6 +110,9 @@ func (r *reconciler) readPlane(tx *store.Tx, cl Cluster) (p plane, err error) {
 		case m.Role == repair.Retired && !exists:
 			p.retired = append(p.retired, m)
 		case m.Role != repair.Retired && m.Role != repair.Fenced:
+			if cl.Status == Creating && !s.acted && s.seen.machine.Phase == fleet.Running {
+				s.seen.machine.Phase = fleet.Pending // that report is on the spare that it was
+			}
 			s.seen.forward, s.outdated = forward, p.locked == issue{} && m.Role != repair.Joining && digest != m.SpecDigest
 			p.members = append(p.members, s)
 		}

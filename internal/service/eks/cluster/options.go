@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"errors"
 	"net/netip"
 	"slices"
 
@@ -171,4 +172,12 @@ func serviceRange(asked string, vpc netip.Prefix) (netip.Prefix, error) {
 		return prefix, eksapi.InvalidParameter.Errorf("%s %s overlaps the VPC's CIDR block %s.", field, asked, vpc)
 	}
 	return prefix, nil
+}
+
+// ParseServiceRange reads a service range that CreateCluster could be given.
+func ParseServiceRange(text string) (netip.Prefix, error) {
+	if text == "" {
+		return netip.Prefix{}, errors.New("it is empty")
+	}
+	return serviceRange(text, netip.Prefix{})
 }

@@ -19,15 +19,33 @@ import (
 
 // found gives a new cluster its signing key, its members and its endpoint, in one transaction.
 func (r *reconciler) found(ctx context.Context, cl Cluster) error {
-	key, err := newSigningKey(cl.ID, 1, r.Calls.Now())
+	spare, err := store.Load(ctx, r.executor.DB, func(tx *store.Tx) (Spare, error) { return spares.Get(tx, cl.ID) })
+	source := func() ([]byte, error) { return spare.SigningKey, nil }
+	if errors.Is(err, store.ErrNotFound) {
+		source = r.ahead.keys.take
+	} else if err != nil {
+		return err
+	}
+	key, err := newSigningKey(source, cl.ID, 1, r.Calls.Now())
 	if err != nil {
 		return err
 	}
 	return r.report(ctx, cl, func(tx *store.Tx, cl *Cluster) error {
-		if err := signingKeys.Insert(tx, key); err != nil {
+		running, err := shouldRun(tx, spare.MemberID)
+		if err := errors.Join(err, signingKeys.Insert(tx, key), spares.Delete(tx, cl.ID)); err != nil {
 			return err
 		}
-		err := tx.Savepoint(func() error { return r.launchFounders(tx, *cl) })
+		err = tx.Savepoint(func() (err error) {
+			if running {
+				err = r.adopt(tx, *cl, spare)
+			} else {
+				err = r.launchFounders(tx, *cl)
+			}
+			if err != nil {
+				return err
+			}
+			return errors.Join(publish(tx, *cl), limitEndpoint(tx, *cl))
+		})
 		if why, refused := obstacleOf(err); refused {
 			return giveUp(tx, cl, why)
 		}
@@ -46,12 +64,16 @@ func (r *reconciler) launchFounders(tx *store.Tx, cl Cluster) error {
 		founders, peers = append(founders, m), append(peers, m.peer())
 	}
 	for _, m := range founders {
-		m.Origin, m.Peers, m.Record = controlplane.Founded, peers, repair.Settled(time.Now())
-		if err := r.launch(tx, cl, m); err != nil {
+		if err := r.launch(tx, cl, m.asFounder(peers)); err != nil {
 			return err
 		}
 	}
-	return errors.Join(publish(tx, cl), limitEndpoint(tx, cl))
+	return nil
+}
+
+func (m Member) asFounder(peers []controlplane.Peer) Member {
+	m.Origin, m.Peers, m.Record = controlplane.Founded, peers, repair.Settled(time.Now())
+	return m
 }
 
 // obstacleOf turns another service's refusal to provide for a member into a health issue.
@@ -145,16 +167,20 @@ func (r *reconciler) wanted(tx *store.Tx, cl Cluster) (_ controlplane.Member, er
 	if err != nil {
 		return controlplane.Member{}, err
 	}
-	encryption, err := r.memberEncryption(tx, cl)
+	common := describePlane(cl, s, keys)
+	common.Hosts = []string{r.PublicHost, cl.InternalHost()}
+	common.Encryption, err = r.memberEncryption(tx, cl)
+	return common, err
+}
+
+// describePlane is the part of a member's description that a spare has too.
+func describePlane(cl Cluster, s secrets, keys [][]byte) controlplane.Member {
 	return controlplane.Member{
-		Replicated: cl.Replicated(), Kubernetes: cl.Kubernetes(), ClusterName: cl.Name,
-		Hosts: []string{r.PublicHost, cl.InternalHost()}, ServiceCIDR: cl.ServiceCIDR, Issuer: cl.Issuer, SigningKeys: keys,
+		Replicated: cl.Replicated(), Kubernetes: cl.Kubernetes(), ServiceCIDR: cl.ServiceCIDR, Issuer: cl.Issuer, SigningKeys: keys,
 		CA:      pki.Authority{Cert: cl.CACertificate, Key: s.CAKey},
 		ProxyCA: pki.Authority{Cert: s.ProxyCA, Key: s.ProxyCAKey},
 		EtcdCA:  pki.Authority{Cert: s.EtcdCA, Key: s.EtcdCAKey},
-
-		Encryption: encryption,
-	}, err
+	}
 }
 
 // release removes a member whose machine is gone, and frees its address.

@@ -5,12 +5,9 @@ import (
 	"context"
 	"errors"
 	"net"
-	"net/netip"
 	"strconv"
 	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/kube/controlplane"
@@ -22,7 +19,7 @@ import (
 
 // Nothing announces that an API server has become ready or has stopped answering, so it is polled.
 const (
-	startingPoll  = 40 * time.Millisecond
+	startingPoll  = 25 * time.Millisecond
 	unhealthyPoll = 500 * time.Millisecond
 	healthyPoll   = 15 * time.Second
 )
@@ -31,17 +28,20 @@ const (
 type reconciler struct {
 	Config
 	executor *executor.Executor
+	ahead    *ahead
 	began    time.Time // by the service clock
 	// watchedSince is the same moment in real time.
 	watchedSince time.Time
 	probes       probes
 	// bootstrapped only spares repeats; after a restart the bootstrap simply runs again.
 	bootstrapped bool
+	takesPods    bool // it has seen that, and so has no more to wait for than readiness
+	startedCold  bool // it has seen the API server before that was ready
 }
 
 // Task drives a cluster from its creation to the end of its deletion.
 func (s *Service) Task(ctx context.Context, e *executor.Executor) {
-	r := &reconciler{Config: s.config, executor: e, began: s.config.Calls.Now(), watchedSince: time.Now()}
+	r := &reconciler{Config: s.config, executor: e, ahead: &s.ahead, began: s.config.Calls.Now(), watchedSince: time.Now()}
 	defer r.probes.keep(func(string) bool { return false })
 	var loops sync.WaitGroup
 	defer loops.Wait()
@@ -159,8 +159,12 @@ func (r *reconciler) reportIssue(ctx context.Context, seen Cluster, current issu
 
 func (r *reconciler) create(ctx context.Context, cl Cluster, p plane) (time.Duration, error) {
 	seen := p.slowestFounder()
-	if seen.machine.Phase == fleet.Running && seen.notReady == nil {
-		seen.notReady = r.bootstrap(ctx, cl, p)
+	if seen.machine.Phase == fleet.Running && controlplane.TakesWrites(seen.notReady) {
+		if seen.notReady == nil {
+			seen.notReady = r.finishStart(ctx, cl, p, &seen)
+		} else if r.useIdleStart(ctx, cl, p) {
+			return time.Millisecond, nil
+		}
 	}
 	cl.Deadline = binding(cl.Deadline, r.began)
 	switch next := nextStep(seen, cl.Deadline, r.Calls.Now()); next.kind {
@@ -187,27 +191,6 @@ func (r *reconciler) create(ctx context.Context, cl Cluster, p plane) (time.Dura
 		return 0, nil // the host's report wakes it
 	}
 	return pollWhileStarting(cl, cl.Deadline, r.Calls.Now()), nil
-}
-
-func (r *reconciler) bootstrap(ctx context.Context, cl Cluster, p plane) error {
-	if !r.bootstrapped {
-		var addresses []netip.Addr
-		for _, m := range p.members {
-			addresses = append(addresses, m.Address)
-		}
-		var group errgroup.Group
-		group.Go(func() error { return controlplane.Bootstrap(ctx, r.executor.Kube, addresses) })
-		for _, h := range r.Hooks {
-			if h.Bootstrap != nil {
-				group.Go(func() error { return h.Bootstrap(ctx, r.executor, cl) })
-			}
-		}
-		if err := group.Wait(); err != nil {
-			return err
-		}
-		r.bootstrapped = true
-	}
-	return controlplane.TakesPods(ctx, r.executor.Kube)
 }
 
 // giveUp fails a cluster. Stopping its machines revokes their credentials and keeps their logs.

@@ -31,8 +31,8 @@ type signingKey struct {
 
 var signingKeys = store.NewTable[signingKey]("eks_signing_keys", "cluster_id", "serial")
 
-func newSigningKey(clusterID string, serial int64, now time.Time) (signingKey, error) {
-	private, err := pki.NewSigningKey()
+func newSigningKey(source func() ([]byte, error), clusterID string, serial int64, now time.Time) (signingKey, error) {
+	private, err := source()
 	if err != nil {
 		return signingKey{}, err
 	}
@@ -72,7 +72,7 @@ func (r *reconciler) rotateKey(ctx context.Context, cl Cluster) error {
 	}
 	next := keys[len(keys)-1]
 	if len(keys) == 1 {
-		if next, err = newSigningKey(cl.ID, old.Serial+1, now); err != nil {
+		if next, err = newSigningKey(pki.NewSigningKey, cl.ID, old.Serial+1, now); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"log/slog"
 	"net/netip"
 
 	"github.com/aws/aws-sdk-go-v2/service/eks/schemas"
@@ -42,6 +43,8 @@ type Clients interface {
 
 // Config is what the Service is made from.
 type Config struct {
+	DB       *store.DB
+	Log      *slog.Logger
 	Calls    api.Calls
 	Network  Network
 	Sessions Sessions
@@ -53,6 +56,7 @@ type Config struct {
 	// Members is how many members a new cluster's control plane gets: 1, for which 0 also stands, or 3.
 	Members   int
 	Snapshots Schedule
+	Spares    Stock
 
 	// PublicHost is the name or address in every cluster's endpoint.
 	PublicHost string
@@ -63,10 +67,13 @@ type Config struct {
 }
 
 // Service is the cluster operations and their reconciler.
-type Service struct{ config Config }
+type Service struct {
+	config Config
+	ahead  ahead
+}
 
 // New makes the service.
-func New(config Config) *Service { return &Service{config} }
+func New(config Config) *Service { return &Service{config: config} }
 
 var (
 	clusterQuota = api.Quota{Name: "eks.clusters", Description: "Clusters per account and Region", Default: 100, Adjustable: true}
@@ -88,7 +95,8 @@ func (s *Service) Operations() []api.Operation {
 		api.Write(schemas.UpdateClusterVersion, schemas.UpdateClusterVersionRequest, schemas.UpdateClusterVersionResponse, s.UpdateClusterVersion),
 		api.Write(schemas.AssociateEncryptionConfig, schemas.AssociateEncryptionConfigRequest, schemas.AssociateEncryptionConfigResponse, s.AssociateEncryptionConfig),
 		api.Read(schemas.DescribeClusterVersions, schemas.DescribeClusterVersionsRequest, schemas.DescribeClusterVersionsResponse, s.DescribeClusterVersions),
-		api.Read(schemas.DescribeUpdate, schemas.DescribeUpdateRequest, schemas.DescribeUpdateResponse, s.DescribeUpdate),
+		api.WithPending(api.Read(schemas.DescribeUpdate, schemas.DescribeUpdateRequest, schemas.DescribeUpdateResponse, s.DescribeUpdate),
+			func(out *eksapi.UpdateOutput) bool { return out.Update.Status == eksapi.InProgress }),
 		api.Read(schemas.ListUpdates, schemas.ListUpdatesRequest, schemas.ListUpdatesResponse, s.ListUpdates),
 	}
 }

@@ -88,7 +88,7 @@ func (r *reconciler) remove(tx *store.Tx, cl Cluster) error {
 	if err := r.Network.DeleteManagedGroup(c, cl.ClusterGroupID); err != nil {
 		return err
 	}
-	if err := errors.Join(eksapi.Forget(tx, cl.ID), r.discardEncryption(tx, cl.ID)); err != nil {
+	if err := errors.Join(eksapi.Forget(tx, cl.ID), r.discardEncryption(tx, cl.ID), spares.Delete(tx, cl.ID)); err != nil {
 		return err
 	}
 	tx.Notify(Changed, cl.ID)
