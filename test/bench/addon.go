@@ -20,7 +20,8 @@ func init() { benchmarks["addon"] = benchAddon }
 func benchAddon(t harness.T) {
 	ctx := context.Background()
 	c := harness.Start(t).Up("demo", "--nodes", "1")
-	name, manifest := aws.String("coredns"), corednsManifest(t, c)
+	address := c.Kubectl("get", "service", "kube-dns", "--namespace", "kube-system", "-o", "jsonpath={.spec.clusterIP}")
+	name, manifest := aws.String("coredns"), corednsManifest(t, netip.MustParseAddr(address))
 	remove := func() {
 		c.KubectlCommand("delete", "--ignore-not-found", "-f", "-").WithStdin(manifest).Must()
 		c.AwaitPods("kube-system", "k8s-app=kube-dns", 0)
@@ -56,14 +57,13 @@ func benchAddon(t harness.T) {
 }
 
 // corednsManifest is what CreateAddon applies.
-func corednsManifest(t harness.T, c *harness.Cluster) string {
+func corednsManifest(t harness.T, address netip.Addr) string {
 	catalog, err := bundle.Builtin()
 	harness.Check(t, err)
 	version, _ := catalog["coredns"].DefaultVersion(pinned.DefaultMinor)
-	address := c.Kubectl("get", "service", "kube-dns", "--namespace", "kube-system", "-o", "jsonpath={.spec.clusterIP}")
 	objects, err := catalog["coredns"].Render(bundle.Input{
 		Version: version, Namespace: "kube-system",
-		Cluster: bundle.Cluster{Name: c.Name, Version: pinned.DefaultMinor, DNSAddress: netip.MustParseAddr(address)},
+		Cluster: bundle.Cluster{Version: pinned.DefaultMinor, DNSAddress: address},
 	})
 	harness.Check(t, err)
 	var manifest strings.Builder

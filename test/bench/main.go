@@ -21,6 +21,7 @@ var benchmarks = map[string]func(harness.T){}
 var runs = flag.Int("runs", 5, "how many times to repeat a measurement that takes seconds")
 
 func main() {
+	serveAsMachineInit()
 	flag.Parse()
 	testenv.Enter()
 	all := slices.Sorted(maps.Keys(benchmarks))
