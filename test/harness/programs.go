@@ -48,10 +48,7 @@ func Program(t T, name string) string {
 		Check(t, err)
 		path = filepath.Join(dir, name)
 	case "kubectl":
-		cache, err := component.Open(component.Options{})
-		Check(t, err)
-		k, _ := pinned.Minor(pinned.DefaultMinor)
-		path = cache.Program(k.Client(), name)
+		path = ComponentProgram(t, pinned.Default().Client(), name)
 	default:
 		path = filepath.Join(toolsDir(t), name)
 	}
@@ -59,6 +56,14 @@ func Program(t T, name string) string {
 		t.Fatalf("%s is not installed; `make test-tools` installs it: %v", name, err)
 	}
 	return path
+}
+
+// ComponentProgram returns the path that a program has in the component cache.
+func ComponentProgram(t T, c pinned.Component, name string) string {
+	t.Helper()
+	cache, err := component.Open(component.Options{})
+	Check(t, err)
+	return cache.Program(c, name)
 }
 
 func toolsDir(t T) string { return filepath.Join(Repository(t), ".tools", "bin") }
