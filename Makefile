@@ -6,7 +6,7 @@ export RAPID_SEED ?= 1
 GO_TEST := go test -exec "'$(CURDIR)/scripts/as-root'"
 # The end-to-end tests drive the programs that `make` built instead of building their own.
 E2E_TEST := SLIPWAYTEST_BIN="$(CURDIR)/bin" $(GO_TEST) -count=1 -p 1
-ALL_TAGS := slow,cgroup2,modules,faults,soak
+ALL_TAGS := slow,cgroup2,modules,faults,soak,versions,conformance
 
 # The steps of one target compete for the same cores and caches.
 .NOTPARALLEL:
@@ -71,6 +71,21 @@ test-modules:
 	$(MAKE) test-tools
 	@scripts/install-clients $(addprefix terraform-provider-,tls time cloudinit null kubernetes helm)
 	SLIPWAYTEST_MODULES="$(abspath $(MODULES))" $(E2E_TEST) -v -timeout 90m -tags modules ./test/modules $(ARGS)
+
+.PHONY: test-versions conformance
+## test-versions: the main job on each Kubernetes that is newer than the default, and an upgrade into it.
+test-versions: test-tools
+	bin/slipway components install --kubernetes 1.35,1.36,1.37
+	$(E2E_TEST) -v -timeout 45m -tags versions ./test/versions $(ARGS)
+
+CONFORMANCE_MINOR := 1.37
+## conformance: upstream's conformance tests. FOCUS='sig-network' runs the cases that match.
+conformance: test-tools
+	@scripts/install-host-tools gcc mmdebstrap
+	bin/slipway components install --kubernetes $(CONFORMANCE_MINOR)
+	scripts/build-conformance-programs $(CONFORMANCE_MINOR)
+	scripts/as-root scripts/build-conformance-roots
+	$(E2E_TEST) -v -timeout 5h -tags conformance ./test/conformance -kubernetes $(CONFORMANCE_MINOR) -focus '$(FOCUS)' $(ARGS)
 
 FAULTS ?= 200
 SEED ?= 1
