@@ -57,12 +57,9 @@ func (m Member) files() ([]fleet.File, error) {
 		file(encryptionPath, m.Encryption.config()),
 		file(admissionPath, []byte(admissionConfig)), file(admissionUsersPath, admissionUsers()),
 		file(gatedKubeconfigPath, gatedKubeconfig()),
+		file(scheduler.kubeconfig(), kubeconfig(localAPI, clusterCA.cert(), fmt.Sprintf("{client-certificate: %q, client-key: %q}", scheduler.cert(), scheduler.key()))),
 		file(tokenWebhookPath, webhookKubeconfig(TokenReviewPath)),
 		file(accessWebhookPath, webhookKubeconfig(AccessReviewPath)),
-	}
-	for _, user := range []identity{controllerManager, scheduler} {
-		credentials := fmt.Sprintf("{client-certificate: %q, client-key: %q}", user.cert(), user.key())
-		files = append(files, file(user.kubeconfig(), kubeconfig(localAPI, clusterCA.cert(), credentials)))
 	}
 	for _, c := range m.certificates() {
 		pair, err := c.authority.Issue(c.request)

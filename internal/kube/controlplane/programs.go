@@ -77,7 +77,7 @@ func (m Member) apiServer() fleet.Program {
 }
 
 func (m Member) controllerManager() fleet.Program {
-	p := m.controller(ControllerManager, controllerManager,
+	p := m.controller(ControllerManager,
 		"--kubeconfig="+gatedKubeconfigPath,
 		"--use-service-account-credentials",
 		"--service-account-private-key-file="+signingKeyPath,
@@ -91,19 +91,15 @@ func (m Member) controllerManager() fleet.Program {
 }
 
 func (m Member) scheduler() fleet.Program {
-	p := m.controller(Scheduler, scheduler, "--kubeconfig="+scheduler.kubeconfig())
+	p := m.controller(Scheduler, "--kubeconfig="+scheduler.kubeconfig())
 	p.WaitForURL = readyURL
 	return p
 }
 
-func (m Member) controller(name string, user identity, args ...string) fleet.Program {
+func (m Member) controller(name string, args ...string) fleet.Program {
 	p := program(name, append([]string{
-		"--authentication-kubeconfig=" + user.kubeconfig(),
-		"--authorization-kubeconfig=" + user.kubeconfig(),
-		"--authentication-skip-lookup",
-		"--client-ca-file=" + clusterCA.cert(),
-		"--bind-address=127.0.0.1",
-		"--tls-cert-file=" + serving.cert(), "--tls-private-key-file=" + serving.key(),
+		// Nothing could reach its port, and serving on one begins with making two RSA keys.
+		"--secure-port=0",
 		// At the default rate, the first ServiceAccounts take four seconds to appear.
 		"--kube-api-qps=200", "--kube-api-burst=400",
 		"--profiling=false",
