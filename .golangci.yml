@@ -71,7 +71,7 @@ linters:
             - pkg: github.com/slipway-k8s/slipway/internal/aws
             - pkg: github.com/slipway-k8s/slipway/internal/kube
         foundation:
-          files: ["**/internal/store/**", "**/internal/reconcile/**", "**/internal/clock/**", "**/internal/pinned/**", "**/internal/lazy/**", "**/internal/metrics/**"]
+          files: ["**/internal/store/**", "**/internal/reconcile/**", "**/internal/clock/**", "**/internal/pinned/**", "**/internal/lazy/**", "**/internal/fsync/**", "**/internal/metrics/**"]
           deny:
             - pkg: github.com/slipway-k8s/slipway/internal/cli
             - pkg: github.com/slipway-k8s/slipway/internal/server

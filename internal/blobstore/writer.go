@@ -2,11 +2,12 @@ package blobstore
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 
 	"github.com/opencontainers/go-digest"
+
+	"github.com/slipway-k8s/slipway/internal/fsync"
 )
 
 // Writer is a blob on its way in. It belongs to one goroutine at a time.
@@ -62,11 +63,7 @@ func (w *Writer) keep(want digest.Digest) error {
 	if err := os.Rename(w.file.Name(), w.store.path(want)); err != nil {
 		return err
 	}
-	dir, err := os.Open(w.store.blobs)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return fsync.Path(w.store.blobs)
 }
 
 // Discard frees whatever was not committed. It is safe to repeat.

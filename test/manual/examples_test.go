@@ -36,8 +36,10 @@ func TestTheExamplesOfEachPageWork(t *testing.T) {
 			furnish(t, s)
 			if !startsItsOwn.MatchString(script) {
 				s.Up("dev")
-				loadPublicImages(t, s, script)
+			} else if exampleDir.MatchString(script) {
+				s.Serve() // to hold the example's images
 			}
+			loadPublicImages(t, s, script)
 			t.Log(s.Command(bash, "-c", `PATH=$PWD/bin:$PATH`+"\n"+script).Must())
 		})
 	}

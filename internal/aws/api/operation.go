@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"net/http"
 	"reflect"
 
 	"github.com/aws/smithy-go"
@@ -117,3 +118,6 @@ func CodeOf(shape *smithy.Schema) Code {
 	name, status := wire.ErrorShape(shape)
 	return Code{name, status}
 }
+
+// JSONCodeOf is CodeOf for a service whose schemas also hold names and statuses for a query protocol that it does not speak.
+func JSONCodeOf(shape *smithy.Schema) Code { return Code{shape.ID().Name, http.StatusBadRequest} }

@@ -21,12 +21,13 @@ import (
 	"github.com/slipway-k8s/slipway/internal/reconcile"
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { machinetest.Main(m) }
 
 var (
-	must       = machinetest.Must
+	must       = check.OK
 	eventually = machinetest.Eventually
 )
 

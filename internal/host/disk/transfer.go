@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/slipway-k8s/slipway/internal/fleet"
+	"github.com/slipway-k8s/slipway/internal/fsync"
 	"github.com/slipway-k8s/slipway/internal/store"
 )
 
@@ -77,7 +78,7 @@ func (k Keeper) acquire(ctx context.Context, d fleet.Disk) error {
 			return err
 		}
 	}
-	if err := syncDir(k.Dir); err != nil {
+	if err := fsync.Path(k.Dir); err != nil {
 		return err
 	}
 	err := k.DB.Write(ctx, func(tx *store.Tx) error {
@@ -127,12 +128,4 @@ func writeFile(path string, flags int, fill func(io.WriterAt) error) error {
 		err = file.Sync()
 	}
 	return errors.Join(err, file.Close())
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

@@ -14,6 +14,8 @@ import (
 	"sync"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/slipway-k8s/slipway/internal/fsync"
 )
 
 // What the library keeps in its directory.
@@ -111,7 +113,7 @@ func (l *library) commit(a *archive, added []record) error {
 
 	next := filepath.Join(a.dir, listFile)
 	_, err := writeDurably(next, 0o600, func(w io.Writer) error { return json.NewEncoder(w).Encode(records) })
-	if err := errors.Join(err, syncPath(filepath.Join(l.dir, blobsDir))); err != nil {
+	if err := errors.Join(err, fsync.Path(filepath.Join(l.dir, blobsDir))); err != nil {
 		return err
 	}
 	if err := os.Rename(next, filepath.Join(l.dir, listFile)); err != nil {
@@ -120,7 +122,7 @@ func (l *library) commit(a *archive, added []record) error {
 	l.mu.Lock()
 	l.records = records
 	l.mu.Unlock()
-	return syncPath(l.dir)
+	return fsync.Path(l.dir)
 }
 
 // merged returns a new list, sorted by name, in which the added records replace those of the same names.
@@ -138,18 +140,10 @@ func keep(from, to string) error {
 	if _, err := os.Stat(to); err == nil {
 		return nil
 	}
-	if err := syncPath(from); err != nil {
+	if err := fsync.Path(from); err != nil {
 		return err
 	}
 	return os.Rename(from, to)
-}
-
-func syncPath(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
 }
 
 // collect removes the blobs that no image uses. One that stays is tried again after the next load.

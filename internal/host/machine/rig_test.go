@@ -12,12 +12,13 @@ import (
 	"github.com/slipway-k8s/slipway/internal/host/machine"
 	"github.com/slipway-k8s/slipway/internal/host/machine/machinetest"
 	"github.com/slipway-k8s/slipway/internal/host/network"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { machinetest.Main(m) }
 
 var (
-	must       = machinetest.Must
+	must       = check.OK
 	eventually = machinetest.Eventually
 	address    = netip.MustParseAddr("10.0.0.4")
 )

@@ -5,11 +5,9 @@ import (
 	"context"
 	"embed"
 	"log/slog"
-	"net/http"
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudtrail/schemas"
-	"github.com/aws/smithy-go"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/aws/journal"
@@ -30,34 +28,29 @@ var Schema = store.Schema{Name: "cloudtrail", Files: migrations}
 const Principal = "cloudtrail.amazonaws.com"
 
 var (
-	bucketMissing      = codeOf(schemas.S3BucketDoesNotExistException)
-	bucketPolicy       = codeOf(schemas.InsufficientS3BucketPolicyException)
-	insightsOff        = codeOf(schemas.InsightNotEnabledException)
-	invalidARN         = codeOf(schemas.CloudTrailARNInvalidException)
-	invalidAttributes  = codeOf(schemas.InvalidLookupAttributesException)
-	invalidCombination = codeOf(schemas.InvalidParameterCombinationException)
-	invalidHome        = codeOf(schemas.InvalidHomeRegionException)
-	invalidMaxResults  = codeOf(schemas.InvalidMaxResultsException)
-	invalidName        = codeOf(schemas.InvalidTrailNameException)
-	invalidPrefix      = codeOf(schemas.InvalidS3PrefixException)
-	invalidSelectors   = codeOf(schemas.InvalidEventSelectorsException)
-	invalidTag         = codeOf(schemas.InvalidTagParameterException)
-	invalidTimeRange   = codeOf(schemas.InvalidTimeRangeException)
-	invalidToken       = codeOf(schemas.InvalidNextTokenException)
-	resourceNotFound   = codeOf(schemas.ResourceNotFoundException)
-	tooManyTags        = codeOf(schemas.TagsLimitExceededException)
-	tooManyTrails      = codeOf(schemas.MaximumNumberOfTrailsExceededException)
-	trailExists        = codeOf(schemas.TrailAlreadyExistsException)
-	trailNotFound      = codeOf(schemas.TrailNotFoundException)
+	bucketMissing      = api.JSONCodeOf(schemas.S3BucketDoesNotExistException)
+	bucketPolicy       = api.JSONCodeOf(schemas.InsufficientS3BucketPolicyException)
+	insightsOff        = api.JSONCodeOf(schemas.InsightNotEnabledException)
+	invalidARN         = api.JSONCodeOf(schemas.CloudTrailARNInvalidException)
+	invalidAttributes  = api.JSONCodeOf(schemas.InvalidLookupAttributesException)
+	invalidCombination = api.JSONCodeOf(schemas.InvalidParameterCombinationException)
+	invalidHome        = api.JSONCodeOf(schemas.InvalidHomeRegionException)
+	invalidMaxResults  = api.JSONCodeOf(schemas.InvalidMaxResultsException)
+	invalidName        = api.JSONCodeOf(schemas.InvalidTrailNameException)
+	invalidPrefix      = api.JSONCodeOf(schemas.InvalidS3PrefixException)
+	invalidSelectors   = api.JSONCodeOf(schemas.InvalidEventSelectorsException)
+	invalidTag         = api.JSONCodeOf(schemas.InvalidTagParameterException)
+	invalidTimeRange   = api.JSONCodeOf(schemas.InvalidTimeRangeException)
+	invalidToken       = api.JSONCodeOf(schemas.InvalidNextTokenException)
+	resourceNotFound   = api.JSONCodeOf(schemas.ResourceNotFoundException)
+	tooManyTags        = api.JSONCodeOf(schemas.TagsLimitExceededException)
+	tooManyTrails      = api.JSONCodeOf(schemas.MaximumNumberOfTrailsExceededException)
+	trailExists        = api.JSONCodeOf(schemas.TrailAlreadyExistsException)
+	trailNotFound      = api.JSONCodeOf(schemas.TrailNotFoundException)
 
 	trailQuota   = api.Quota{Name: "cloudtrail.trails", Description: "Trails per Region", Default: 5}
 	backlogQuota = api.Quota{Name: "cloudtrail.backlog", Description: "Events that a trail keeps while its deliveries fail", Default: 100_000, Adjustable: true}
 )
-
-// codeOf names an error by its shape. CloudTrail's schemas also have names for the query protocol, which it does not speak.
-func codeOf(shape *smithy.Schema) api.Code {
-	return api.Code{Name: shape.ID().Name, Status: http.StatusBadRequest}
-}
 
 // Buckets is what trails need of S3.
 type Buckets interface {

@@ -121,12 +121,12 @@ func TestDenialsAreExplained(t *testing.T) {
 	s, _ := start(t)
 	ann := s.User(t, "ann", *document(`{"Sid":"Paris","Effect":"Allow","Action":"eks:*","Resource":"*","Condition":{"StringEquals":{"aws:RequestedRegion":"eu-west-3"}}}`))
 	list := func(c *api.Call) error { return c.Authorize("eks:ListClusters", "*") }
-	explanation(t, as(t, s, ann, list), api.AccessDenied, "inline policy test of user ann", "Paris", "aws:RequestedRegion", testenv.Region)
-	explanation(t, asService(t, s, list), api.AccessDenied, "eks.amazonaws.com")
+	explained(t, as(t, s, ann, list), api.AccessDenied, "inline policy test of user ann", "Paris", "aws:RequestedRegion", testenv.Region)
+	explained(t, asService(t, s, list), api.AccessDenied, "eks.amazonaws.com")
 	foreign := func(c *api.Call) error { return c.Authorize("iam:PassRole", "arn:aws:iam::"+otherAccount+":role/r") }
-	explanation(t, as(t, s, s.Root(t), foreign), api.AccessDenied, otherAccount)
-	explanation(t, as(t, s, s.User(t, "admin", iamtest.Allowing("*")), foreign), api.AccessDenied, otherAccount)
-	explanation(t, asService(t, s, func(c *api.Call) error { return c.As(api.Principal{Kind: api.Anonymous}, list) }), api.AccessDenied, "not signed")
+	explained(t, as(t, s, s.Root(t), foreign), api.AccessDenied, otherAccount)
+	explained(t, as(t, s, s.User(t, "admin", iamtest.Allowing("*")), foreign), api.AccessDenied, otherAccount)
+	explained(t, asService(t, s, func(c *api.Call) error { return c.As(api.Principal{Kind: api.Anonymous}, list) }), api.AccessDenied, "not signed")
 }
 
 func BenchmarkAuthorize(b *testing.B) {

@@ -25,11 +25,11 @@ func TestAKeyStopsWorkingAtOnceAndSaysWhy(t *testing.T) {
 	}
 	check.Must(ann.CreateAccessKey(ctx, nil))
 	refused(t, check.ErrorOf(ann.CreateAccessKey(ctx, nil)), "LimitExceeded", "AccessKeysPerUser")
-	explanation(t, look(key.AccessKeyID, "stale"), api.UnknownKey, "AWS_SESSION_TOKEN")
+	explained(t, look(key.AccessKeyID, "stale"), api.UnknownKey, "AWS_SESSION_TOKEN")
 
 	setStatus(types.StatusTypeInactive)
 	refused(t, check.ErrorOf(ann.ListAccessKeys(ctx, nil)), "InvalidClientTokenId")
-	explanation(t, look(key.AccessKeyID, ""), api.UnknownKey, "user/ann is inactive")
+	explained(t, look(key.AccessKeyID, ""), api.UnknownKey, "user/ann is inactive")
 	setStatus(types.StatusTypeActive)
 	check.Equal(t, len(check.Must(ann.ListAccessKeys(ctx, nil)).AccessKeyMetadata), 2)
 
@@ -37,10 +37,10 @@ func TestAKeyStopsWorkingAtOnceAndSaysWhy(t *testing.T) {
 	refused(t, check.ErrorOf(root.DeleteAccessKey(ctx, &sdk.DeleteAccessKeyInput{UserName: str("bob"), AccessKeyId: &key.AccessKeyID})), "NoSuchEntity")
 	check.Must(ann.DeleteAccessKey(ctx, &sdk.DeleteAccessKeyInput{AccessKeyId: &key.AccessKeyID}))
 	refused(t, check.ErrorOf(ann.ListAccessKeys(ctx, nil)), "InvalidClientTokenId")
-	explanation(t, look(key.AccessKeyID, ""), api.UnknownKey, "user/ann was deleted at 20")
-	explanation(t, look("AKIAAAAAAAAAAAAAAAAA", ""), api.UnknownKey, "not issued by this server")
+	explained(t, look(key.AccessKeyID, ""), api.UnknownKey, "user/ann was deleted at 20")
+	explained(t, look("AKIAAAAAAAAAAAAAAAAA", ""), api.UnknownKey, "not issued by this server")
 	for _, notAnID := range []string{key.SecretAccessKey, "AKIA\x00", "ASIA\xff", ""} {
-		explanation(t, look(notAnID, ""), api.UnknownKey, "The access key in the request does not have the form of one")
+		explained(t, look(notAnID, ""), api.UnknownKey, "The access key in the request does not have the form of one")
 	}
 }
 

@@ -53,7 +53,7 @@ func TestAServiceLinkedRoleOutlivesItsUses(t *testing.T) {
 		role, err = s.IAM.EnsureServiceLinkedRole(c, service)
 		return err
 	}
-	explanation(t, as(t, s, nobody, ensure), api.AccessDenied, "iam:CreateServiceLinkedRole")
+	explained(t, as(t, s, nobody, ensure), api.AccessDenied, "iam:CreateServiceLinkedRole")
 	creator := s.User(t, "creator", *document(`{"Effect":"Allow","Action":"iam:CreateServiceLinkedRole","Resource":"*","Condition":{"StringEquals":{"iam:AWSServiceName":"` + service + `"}}}`))
 	check.Equal(t, errors.Join(as(t, s, creator, ensure), as(t, s, nobody, ensure)), nil)
 	check.Equal(t, role.ServiceLinked, true)

@@ -1,7 +1,6 @@
 package iam_test
 
 import (
-	"errors"
 	"strings"
 	"testing"
 
@@ -27,9 +26,10 @@ const (
 )
 
 var (
-	str      = aws.String
-	refused  = gatewaytest.Refused
-	trustEC2 = iamtest.Trusting("Service", "ec2.amazonaws.com")
+	str       = aws.String
+	refused   = gatewaytest.Refused
+	explained = gatewaytest.Explained
+	trustEC2  = iamtest.Trusting("Service", "ec2.amazonaws.com")
 )
 
 func start(t *testing.T) (*iamtest.Server, *sdk.Client) {
@@ -40,20 +40,6 @@ func start(t *testing.T) (*iamtest.Server, *sdk.Client) {
 
 func document(statements string) *string {
 	return str(`{"Version":"2012-10-17","Statement":[` + statements + `]}`)
-}
-
-// explanation is what `slipway why` would print for a refusal.
-func explanation(t *testing.T, err error, code api.Code, words ...string) {
-	t.Helper()
-	refusal, ok := errors.AsType[*api.Error](err)
-	if !ok || refusal.Code != code {
-		t.Fatalf("got %v, want %s", err, code.Name)
-	}
-	for _, word := range words {
-		if !strings.Contains(refusal.Explanation, word) {
-			t.Fatalf("the explanation %q does not say %q", refusal.Explanation, word)
-		}
-	}
 }
 
 func tags(pairs ...string) (list []types.Tag) {

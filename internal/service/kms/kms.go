@@ -8,7 +8,6 @@ import (
 	"net/http"
 
 	"github.com/aws/aws-sdk-go-v2/service/kms/schemas"
-	"github.com/aws/smithy-go"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
 	"github.com/slipway-k8s/slipway/internal/aws/wire"
@@ -40,32 +39,27 @@ type Service struct{ iam IAM }
 // New makes the service.
 func New(iam IAM) *Service { return &Service{iam} }
 
-// codeOf ignores the names and statuses that the schemas hold for a query protocol, which KMS does not speak.
-func codeOf(shape *smithy.Schema) api.Code {
-	return api.Code{Name: shape.ID().Name, Status: http.StatusBadRequest}
-}
-
 // The refusals that other services tell apart.
 var (
-	NotFound     = codeOf(schemas.NotFoundException)
-	Disabled     = codeOf(schemas.DisabledException)
-	InvalidState = codeOf(schemas.KMSInvalidStateException)
+	NotFound     = api.JSONCodeOf(schemas.NotFoundException)
+	Disabled     = api.JSONCodeOf(schemas.DisabledException)
+	InvalidState = api.JSONCodeOf(schemas.KMSInvalidStateException)
 )
 
 var (
 	invalid           = api.Code{Name: "ValidationException", Status: http.StatusBadRequest}
-	alreadyExists     = codeOf(schemas.AlreadyExistsException)
-	dryRun            = codeOf(schemas.DryRunOperationException)
-	incorrectKey      = codeOf(schemas.IncorrectKeyException)
-	invalidAliasName  = codeOf(schemas.InvalidAliasNameException)
-	invalidARN        = codeOf(schemas.InvalidArnException)
-	invalidCiphertext = codeOf(schemas.InvalidCiphertextException)
-	invalidGrantToken = codeOf(schemas.InvalidGrantTokenException)
-	invalidMarker     = codeOf(schemas.InvalidMarkerException)
-	invalidUsage      = codeOf(schemas.InvalidKeyUsageException)
-	invalidTag        = codeOf(schemas.TagException)
-	limitExceeded     = codeOf(schemas.LimitExceededException)
-	malformedPolicy   = codeOf(schemas.MalformedPolicyDocumentException)
+	alreadyExists     = api.JSONCodeOf(schemas.AlreadyExistsException)
+	dryRun            = api.JSONCodeOf(schemas.DryRunOperationException)
+	incorrectKey      = api.JSONCodeOf(schemas.IncorrectKeyException)
+	invalidAliasName  = api.JSONCodeOf(schemas.InvalidAliasNameException)
+	invalidARN        = api.JSONCodeOf(schemas.InvalidArnException)
+	invalidCiphertext = api.JSONCodeOf(schemas.InvalidCiphertextException)
+	invalidGrantToken = api.JSONCodeOf(schemas.InvalidGrantTokenException)
+	invalidMarker     = api.JSONCodeOf(schemas.InvalidMarkerException)
+	invalidUsage      = api.JSONCodeOf(schemas.InvalidKeyUsageException)
+	invalidTag        = api.JSONCodeOf(schemas.TagException)
+	limitExceeded     = api.JSONCodeOf(schemas.LimitExceededException)
+	malformedPolicy   = api.JSONCodeOf(schemas.MalformedPolicyDocumentException)
 
 	keyQuota   = api.Quota{Name: "kms.keys", Description: "Customer managed keys per account and Region", Default: 100_000, Adjustable: true}
 	aliasQuota = api.Quota{Name: "kms.aliases-per-key", Description: "Aliases per key", Default: 50, Adjustable: true}

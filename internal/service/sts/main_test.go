@@ -1,9 +1,7 @@
 package sts_test
 
 import (
-	"errors"
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -30,6 +28,7 @@ const (
 var (
 	str          = aws.String
 	refused      = gatewaytest.Refused
+	explained    = gatewaytest.Explained
 	trustAccount = iamtest.Trusting("AWS", iamtest.Account)
 )
 
@@ -92,17 +91,4 @@ func trustIf(kind, principal, actions, condition string) string {
 
 func seconds(n int32) func(*sdk.AssumeRoleInput) {
 	return func(in *sdk.AssumeRoleInput) { in.DurationSeconds = &n }
-}
-
-func explained(t *testing.T, err error, code api.Code, words ...string) {
-	t.Helper()
-	refusal, ok := errors.AsType[*api.Error](err)
-	if !ok || refusal.Code != code {
-		t.Fatalf("got %v, want %s", err, code.Name)
-	}
-	for _, word := range words {
-		if !strings.Contains(refusal.Explanation, word) {
-			t.Fatalf("the explanation %q does not say %q", refusal.Explanation, word)
-		}
-	}
 }

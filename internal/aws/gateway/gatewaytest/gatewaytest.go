@@ -91,3 +91,17 @@ func Refused(t testing.TB, err error, code string, words ...string) {
 		}
 	}
 }
+
+// Explained ends the test unless a command was refused with the code, and `slipway why` would say each of the words.
+func Explained(t testing.TB, err error, code api.Code, words ...string) {
+	t.Helper()
+	refusal, ok := errors.AsType[*api.Error](err)
+	if !ok || refusal.Code != code {
+		t.Fatalf("got %v, want %s", err, code.Name)
+	}
+	for _, word := range words {
+		if !strings.Contains(refusal.Explanation, word) {
+			t.Fatalf("the explanation %q does not say %q", refusal.Explanation, word)
+		}
+	}
+}

@@ -15,6 +15,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/host/machine"
 	"github.com/slipway-k8s/slipway/internal/host/machine/guest"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 var cache *component.Cache
@@ -56,17 +57,9 @@ func Base(ctx context.Context) (string, error) { return cache.Base(ctx) }
 func Layer(t testing.TB, path, content string) string {
 	t.Helper()
 	dir := t.TempDir()
-	Must(t, os.MkdirAll(filepath.Join(dir, filepath.Dir(path)), 0o755))
-	Must(t, os.WriteFile(filepath.Join(dir, path), []byte(content), 0o644))
+	check.OK(t, os.MkdirAll(filepath.Join(dir, filepath.Dir(path)), 0o755))
+	check.OK(t, os.WriteFile(filepath.Join(dir, path), []byte(content), 0o644))
 	return dir
-}
-
-// Must ends the test on an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // Eventually waits for something that is bound to happen, and ends the test if it does not.

@@ -73,7 +73,7 @@ func (r *rig) post(body []byte) *httptest.ResponseRecorder {
 
 func (r *rig) review(manifest string) *admissionv1.AdmissionResponse {
 	var review admissionv1.AdmissionReview
-	nodetest.Must(r.t, json.NewDecoder(r.post(check.Must(json.Marshal(admissionv1.AdmissionReview{Request: &admissionv1.AdmissionRequest{
+	check.OK(r.t, json.NewDecoder(r.post(check.Must(json.Marshal(admissionv1.AdmissionReview{Request: &admissionv1.AdmissionRequest{
 		UID: "1", Kind: metav1.GroupVersionKind{Version: "v1", Kind: "Pod"}, Namespace: "kube-system",
 		Object: runtime.RawExtension{Raw: check.Must(yaml.YAMLToJSON([]byte(manifest)))},
 	}}))).Body).Decode(&review))
@@ -88,7 +88,7 @@ func (r *rig) admit(manifest string) (pod corev1.Pod) {
 		r.t.Fatalf("the second call gave %+v", again)
 	}
 	check.Equal(r.t, bytes.Contains(patched, []byte("fieldOfTheFuture")), strings.Contains(manifest, "fieldOfTheFuture"))
-	nodetest.Must(r.t, json.Unmarshal(patched, &pod))
+	check.OK(r.t, json.Unmarshal(patched, &pod))
 	return pod
 }
 

@@ -13,11 +13,12 @@ import (
 	"github.com/slipway-k8s/slipway/internal/service/eks/node/nodetest"
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-var must = nodetest.Must
+var must = check.OK
 
 type createRequest = ekssdk.CreateFargateProfileInput
 

@@ -54,9 +54,9 @@ func TestPublishesKeysUntilTheirTokensHaveExpired(t *testing.T) {
 		Issuer string
 		Keys   string `json:"jwks_uri"`
 	}
-	nodetest.Must(t, json.NewDecoder(ask(http.MethodGet, url+"/.well-known/openid-configuration").Body).Decode(&discovery))
+	check.OK(t, json.NewDecoder(ask(http.MethodGet, url+"/.well-known/openid-configuration").Body).Decode(&discovery))
 	var set jose.JSONWebKeySet
-	nodetest.Must(t, json.NewDecoder(ask(http.MethodGet, discovery.Keys).Body).Decode(&set))
+	check.OK(t, json.NewDecoder(ask(http.MethodGet, discovery.Keys).Body).Decode(&set))
 	if discovery.Issuer != url || len(set.Keys) != 2 || !set.Keys[0].IsPublic() {
 		t.Fatalf("got %+v with the keys %+v", discovery, set)
 	}

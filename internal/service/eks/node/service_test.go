@@ -26,11 +26,12 @@ import (
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-var must = nodetest.Must
+var must = check.OK
 
 func start(t *testing.T) *nodetest.Server {
 	s := nodetest.New(t)

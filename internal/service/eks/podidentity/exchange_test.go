@@ -18,7 +18,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/kube/client"
 	"github.com/slipway-k8s/slipway/internal/service/ec2"
 	"github.com/slipway-k8s/slipway/internal/service/eks/node"
-	"github.com/slipway-k8s/slipway/internal/service/eks/node/nodetest"
 	"github.com/slipway-k8s/slipway/internal/service/iam/iamtest"
 	"github.com/slipway-k8s/slipway/internal/service/sts"
 	"github.com/slipway-k8s/slipway/internal/store"
@@ -42,7 +41,7 @@ func (p *pod) iam() *iamsdk.Client { return iamsdk.NewFromConfig(p.Root(p.t)) }
 
 func (p *pod) launch() (i ec2.Instance) {
 	template := p.Template(p.t, api.RandomHex(8), ec2.TemplateData{UserData: check.Must(node.MergeUserData("", "", p.Cluster, node.Registration{})), InstanceProfile: "nodes"})
-	nodetest.Must(p.t, p.Try(p.t, func(c *api.Call) (err error) {
+	check.OK(p.t, p.Try(p.t, func(c *api.Call) (err error) {
 		if _, err = p.IAM.PutServiceInstanceProfile(c, "nodes", p.NodeRole); err == nil {
 			i, err = p.EC2.Launch(c, ec2.LaunchRequest{TemplateID: template.ID, Version: 1, SubnetID: p.Cluster.SubnetIDs[0]})
 		}
@@ -53,7 +52,7 @@ func (p *pod) launch() (i ec2.Instance) {
 
 func (p *pod) sessionOf(role, name string) aws.Config {
 	var s sts.Session
-	nodetest.Must(p.t, p.Try(p.t, func(c *api.Call) (err error) {
+	check.OK(p.t, p.Try(p.t, func(c *api.Call) (err error) {
 		s, err = p.STS.AssumeForService(c, sts.ServiceRequest{Service: node.RolePrincipal, RoleARN: role, SessionName: name})
 		return err
 	}))
@@ -112,7 +111,7 @@ func TestPodAndServiceAccountMustStillExist(t *testing.T) {
 	refused(t, check.ErrorOf(stale.exchange()), "InvalidTokenException", "pod kube-system/web has been replaced")
 	stale.pod, stale.account = p.pod, old.account
 	refused(t, check.ErrorOf(stale.exchange()), "InvalidTokenException", "service account kube-system/app has been replaced")
-	nodetest.Must(t, client.Pods.In(p.Kube, namespace).Delete(t.Context(), "web", p.pod.UID))
+	check.OK(t, client.Pods.In(p.Kube, namespace).Delete(t.Context(), "web", p.pod.UID))
 	refused(t, check.ErrorOf(p.exchange()), "InvalidTokenException", "no longer exists")
 }
 

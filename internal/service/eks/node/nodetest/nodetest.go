@@ -38,6 +38,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 // LastWords is what every machine's kubelet last wrote.
@@ -92,7 +93,7 @@ func (s *Server) Serve(t testing.TB, hooks cluster.Hooks, resources ...eks.Resou
 		ResourcesVpcConfig: &types.VpcConfigRequest{SubnetIds: []string{network.Subnet(vpc, "10.0.1.0/24", "a"), network.Subnet(vpc, "10.0.2.0/24", "b")}},
 		AccessConfig:       &types.CreateAccessConfigRequest{AuthenticationMode: types.AuthenticationModeApiAndConfigMap},
 	})
-	Must(t, err)
+	check.OK(t, err)
 	s.SetStatus(t, cluster.Active)
 	s.startKubernetes(t)
 }
@@ -122,14 +123,14 @@ func (s *Server) startKubernetes(t testing.TB) {
 	})
 	authority := storetest.Load(t, s.DB, func(tx *store.Tx) (pki.Authority, error) { return cluster.Authority(tx, s.Cluster.ID) })
 	pair, err := authority.Issue(pki.Request{CommonName: "kube-apiserver", DNSNames: []string{"kubernetes"}, Server: true})
-	Must(t, err)
+	check.OK(t, err)
 	certificate, err := tls.X509KeyPair(pair.Cert, pair.Key)
-	Must(t, err)
+	check.OK(t, err)
 	s.Hosts.kubernetes.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
 	s.Hosts.kubernetes.StartTLS()
 	t.Cleanup(s.Hosts.kubernetes.Close)
 	s.Kube, err = s.clients.Observer(t.Context(), s.Cluster.ID)
-	Must(t, err)
+	check.OK(t, err)
 }
 
 // Execute runs the nodes' tasks and the given ones until stop is called or the test ends.
@@ -175,7 +176,7 @@ func (s *Server) Join(t testing.TB, w node.Worker) {
 		Spec:       corev1.NodeSpec{ProviderID: "aws:///" + testenv.Region + "a/" + w.ID},
 		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
 	})
-	Must(t, err)
+	check.OK(t, err)
 }
 
 // Sweep plays a host that removes the machines which should be destroyed.
@@ -192,7 +193,7 @@ func (s *Server) Sweep(t testing.TB) {
 func (s *Server) ListNodes(t testing.TB) []*corev1.Node {
 	t.Helper()
 	nodes, err := client.Nodes.In(s.Kube, "").List(t.Context(), metav1.ListOptions{})
-	Must(t, err)
+	check.OK(t, err)
 	return nodes
 }
 
@@ -221,11 +222,3 @@ func (Hosts) LogFrom(_ context.Context, _, _ string, from fleet.LogPosition, _ i
 
 // Obtainable finds every component.
 func Obtainable(pinned.Component) error { return nil }
-
-// Must ends the test at an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
