@@ -28,7 +28,7 @@ import (
 func TestAccess(t *testing.T) {
 	t.Parallel()
 	issuer := idtokentest.Start(t)
-	c := serveTrusting(t, issuer).CreateCluster("demo", func(in *eks.CreateClusterInput) { in.AccessConfig = nil })
+	c := serveTrusting(t, issuer).CreateCluster("dev", func(in *eks.CreateClusterInput) { in.AccessConfig = nil })
 	c.Kubectl("create", "namespace", "team-a")
 	c.Kubectl("create", "role", "readers", "-n", "team-a", "--verb=list", "--resource=pods")
 	c.Kubectl("create", "rolebinding", "readers", "-n", "team-a", "--role=readers", "--group=readers")
@@ -256,9 +256,9 @@ func badTokens(l accessLab) {
 	good, elsewhere := l.as(l.Keys()).token, l
 	elsewhere.Cluster = l.Server.Cluster("elsewhere")
 	for words, token := range map[string]string{
-		"cut short":                     good[:len(good)-24],
-		"longer than 4096 bytes":        good + strings.Repeat("A", 8000),
-		`not signed for cluster "demo"`: elsewhere.as(l.Keys()).token,
+		"cut short":                    good[:len(good)-24],
+		"longer than 4096 bytes":       good + strings.Repeat("A", 8000),
+		`not signed for cluster "dev"`: elsewhere.as(l.Keys()).token,
 	} {
 		bearer{l, token}.unknown()
 		if strings.Contains(l.why(words), token[20:60]) {

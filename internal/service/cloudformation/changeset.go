@@ -2,6 +2,7 @@ package cloudformation
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 	"time"
 
@@ -96,6 +97,14 @@ type describeChangeSetOutput struct {
 	Tags             []tag
 	OnStackFailure   onFailure
 	Changes          []changeView `wire:",always"`
+}
+
+// pending holds `aws cloudformation deploy` until the second after which it named its change set is over.
+// A next deploy would otherwise choose the same name, which on AWS no deploy is fast enough to do.
+func (out *describeChangeSetOutput) pending() bool { return out.Name == deployName(time.Now()) }
+
+func deployName(at time.Time) string {
+	return "awscli-cloudformation-package-deploy-" + strconv.FormatInt(at.Unix(), 10)
 }
 
 func describeChangeSet(c *api.Call, in describeChangeSetInput) (out describeChangeSetOutput, err error) {

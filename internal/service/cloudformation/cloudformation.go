@@ -98,7 +98,7 @@ func (s *Service) API() api.Service {
 			api.Write(schemas.CreateChangeSet, schemas.CreateChangeSetInput, schemas.CreateChangeSetOutput, s.createChangeSet),
 			api.Write(schemas.ExecuteChangeSet, schemas.ExecuteChangeSetInput, schemas.ExecuteChangeSetOutput, s.executeChangeSet),
 			api.Write(schemas.DeleteChangeSet, schemas.DeleteChangeSetInput, schemas.DeleteChangeSetOutput, deleteChangeSet),
-			api.Read(schemas.DescribeChangeSet, schemas.DescribeChangeSetInput, schemas.DescribeChangeSetOutput, describeChangeSet),
+			api.WithPending(api.Read(schemas.DescribeChangeSet, schemas.DescribeChangeSetInput, schemas.DescribeChangeSetOutput, describeChangeSet), (*describeChangeSetOutput).pending),
 			api.Read(schemas.ListChangeSets, schemas.ListChangeSetsInput, schemas.ListChangeSetsOutput, listChangeSets),
 		},
 	}

@@ -3,6 +3,7 @@ package cloudformation_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/cloudformation"
@@ -195,4 +196,14 @@ func TestChangeSets(t *testing.T) {
 	refused(t, execute("stale"), "InvalidChangeSetStatus", "OBSOLETE")
 	check.Must(f.api.DeleteChangeSet(ctx, &sdk.DeleteChangeSetInput{StackName: new("s"), ChangeSetName: new("stale")}))
 	refused(t, execute("stale"), "ChangeSetNotFound")
+}
+
+func TestOneDeployAfterAnotherNeverChoosesTheSameName(t *testing.T) {
+	f, ctx := start(t), t.Context()
+	for range 2 {
+		name := fmt.Sprint("awscli-cloudformation-package-deploy-", time.Now().Unix())
+		made, err := f.api.CreateChangeSet(ctx, &sdk.CreateChangeSetInput{StackName: new("s"), ChangeSetName: &name, ChangeSetType: "CREATE", TemplateBody: things(before)})
+		check.OK(t, err)
+		check.OK(t, sdk.NewChangeSetCreateCompleteWaiter(f.api).Wait(ctx, &sdk.DescribeChangeSetInput{ChangeSetName: made.Id}, time.Minute))
+	}
 }
