@@ -77,7 +77,7 @@ func awaitOK(t harness.T, url, token string) {
 // createClusters adds clusters one after another, each in a VPC of its own, until there are that many.
 func createClusters(s *harness.Server, clusters []*harness.Cluster, count int) []*harness.Cluster {
 	for _, quota := range []string{"ec2.vpcs", "ec2.internet-gateways"} {
-		s.Slipway("quota", "set", quota, strconv.Itoa(count+1))
+		s.Slipway("quota", "set", quota, strconv.Itoa(count+2)) // with the default VPC, and one of a deleted cluster
 	}
 	for len(clusters) < count {
 		clusters = append(clusters, s.CreateCluster(fmt.Sprint("c", len(clusters))))

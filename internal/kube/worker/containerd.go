@@ -28,6 +28,8 @@ registry = { config_path = %q }
 [plugins."io.containerd.cri.v1.runtime"]
 restrict_oom_score_adj = true
 disable_apparmor = true
+# As often as the kubelet reads them. Every second, the default, takes most of the CPU of an idle node.
+stats_collect_period = "10s"
 cni = { bin_dirs = [%q], conf_dir = %q, use_internal_loopback = true }
 
 [plugins."io.containerd.cri.v1.runtime".containerd.runtimes.runc]
