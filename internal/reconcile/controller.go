@@ -122,3 +122,10 @@ func (c *Controller) wakeListed(ctx context.Context, _ string) (time.Duration, e
 	}
 	return safetyNet, err
 }
+
+// NextMultiple is the time until the clock next shows a multiple of period. Polls that wait so long
+// wake an idle server together, and waking costs more than a poll.
+func NextMultiple(period time.Duration) time.Duration {
+	now := time.Now()
+	return now.Truncate(period).Add(period).Sub(now)
+}

@@ -120,7 +120,7 @@ func (r *reconciler) serve(ctx context.Context, cl Cluster, p plane) (time.Durat
 	if cl.Replicated() {
 		return memberPoll, err
 	}
-	return healthyPoll, err
+	return reconcile.NextMultiple(healthyPoll), err
 }
 
 // report changes the cluster's row, unless its intent has changed since seen was read.

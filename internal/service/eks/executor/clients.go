@@ -55,7 +55,7 @@ func (c *Clients) Observer(ctx context.Context, id string) (*client.Client, erro
 	if err != nil {
 		return nil, err
 	}
-	kube, disconnect, err := c.connect(target, ObserverEpoch, time.Time{}, c.anyMember(id))
+	kube, disconnect, err := connect(target, ObserverEpoch, time.Time{}, multiplexed(c.anyMember(id)))
 	if err == nil {
 		c.observers[id] = observer{kube, disconnect}
 	}
@@ -75,21 +75,30 @@ func (c *Clients) target(ctx context.Context, id string) (Target, error) {
 	return store.Load(ctx, c.db, func(tx *store.Tx) (Target, error) { return c.clusters.Target(tx, id) })
 }
 
-func (c *Clients) connect(target Target, epoch int64, notBefore time.Time, dial dialer) (*client.Client, func(), error) {
+// simple speaks HTTP/1.1, which costs nothing while idle. Each request needs a deadline, as nothing else finds a dead connection.
+func simple(dial dialer) *http.Transport {
+	return &http.Transport{
+		DialContext:           func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) },
+		TLSHandshakeTimeout:   5 * time.Second,
+		ResponseHeaderTimeout: 15 * time.Second,
+		IdleConnTimeout:       90 * time.Second,
+	}
+}
+
+// multiplexed speaks HTTP/2, for watches. A killed member's connections end without a reset, so only a ping finds them dead.
+func multiplexed(dial dialer) *http.Transport {
+	transport := simple(dial)
+	transport.ForceAttemptHTTP2 = true
+	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: 3 * time.Second}
+	return transport
+}
+
+func connect(target Target, epoch int64, notBefore time.Time, transport *http.Transport) (*client.Client, func(), error) {
 	roots := x509.NewCertPool()
 	if !roots.AppendCertsFromPEM(target.CA) {
 		return nil, nil, errors.New("the cluster's stored CA certificate does not parse")
 	}
-	transport := &http.Transport{
-		DialContext:         func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) },
-		TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
-		TLSHandshakeTimeout: 5 * time.Second,
-		ForceAttemptHTTP2:   true,
-		// A killed member's connections end without a reset, so only a ping finds them dead.
-		HTTP2:                 &http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: 3 * time.Second},
-		ResponseHeaderTimeout: 15 * time.Second,
-		IdleConnTimeout:       90 * time.Second,
-	}
+	transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
 	kube, err := client.New(&rest.Config{
 		Host: "https://kubernetes", BearerToken: Token(target.Secret, epoch), UserAgent: "slipway",
 		Transport: fence{transport, notBefore},

@@ -121,7 +121,7 @@ func (m *Manager) reconcile(ctx context.Context, id string) (time.Duration, erro
 		r.serving.stop()
 		r.serving = nil
 	}
-	return ownLeasePoll, nil
+	return reconcile.NextMultiple(ownLeasePoll), nil
 }
 
 // superseded reports whether the lease is known to have passed to a later epoch.
@@ -139,7 +139,7 @@ func (m *Manager) start(ctx context.Context, id string, target Target) (*run, er
 	if !clean {
 		notBefore = time.Now().Add(WriteTimeout)
 	}
-	kube, disconnect, err := m.config.Clients.connect(target, lease.Epoch, notBefore, m.config.Clients.anyMember(id))
+	kube, disconnect, err := connect(target, lease.Epoch, notBefore, multiplexed(m.config.Clients.anyMember(id)))
 	if err != nil {
 		return nil, err
 	}

@@ -52,16 +52,17 @@ func (c *Clients) follow(id string, target Target) {
 	}
 }
 
-// Member returns a client for ObserverEpoch that talks to one member only. The caller disconnects it.
+// Member returns a client for ObserverEpoch that talks to one member only.
+// The caller gives each request a deadline, and disconnects it.
 func (c *Clients) Member(ctx context.Context, id string, member netip.AddrPort) (kube *client.Client, disconnect func(), err error) {
 	target, err := c.target(ctx, id)
 	if err != nil {
 		return nil, nil, err
 	}
-	return c.connect(target, ObserverEpoch, time.Time{}, func(ctx context.Context) (net.Conn, error) {
+	return connect(target, ObserverEpoch, time.Time{}, simple(func(ctx context.Context) (net.Conn, error) {
 		// The transport lets a dial outlive the request that asked for it.
 		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 		defer cancel()
 		return c.hosts.Dial(ctx, target.Network, member)
-	})
+	}))
 }
