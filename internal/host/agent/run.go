@@ -178,7 +178,7 @@ func (m *machines) boot(ctx context.Context, s *slot, w wish, root layers) error
 	}
 	instance, err := m.driver.Boot(ctx, s.id, machine.Boot{
 		Spec: w.spec, Labels: labels, Base: root.base, Layers: root.components,
-		Router: router, Connect: connect,
+		Router: router, Connect: connect, Favoured: w.Kind == fleet.Member,
 	})
 	if err != nil {
 		return err

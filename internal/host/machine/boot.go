@@ -23,7 +23,9 @@ import (
 
 const (
 	bootTimeout = 2 * time.Minute
-	namespaces  = unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC | unix.CLONE_NEWNET
+	// favour is enough for an API server to answer beside 50 busy nodes on two cores.
+	favour     = 20
+	namespaces = unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC | unix.CLONE_NEWNET
 )
 
 // Boot is what a machine starts with.
@@ -32,6 +34,8 @@ type Boot struct {
 	Labels Labels   // the machine finds the credential at fleet.CredentialPath
 	Base   string   // the lowest layer of its root, which holds slipway
 	Layers []string // those above Base, topmost first
+	// Favoured machines get the CPU before the others when the host is short of it.
+	Favoured bool
 
 	// Router is its VPC's network namespace, which lives for as long as a machine holds it.
 	// Without one, the machine waits for Plug.
@@ -91,6 +95,11 @@ func (d *Driver) start(ctx context.Context, id string, dir directory, boot Boot)
 	defer conn.Close() //nolint:errcheck // a PID 1 that still waits for its order ends with it
 	if err := r.Cgroup.Create(); err != nil {
 		return err
+	}
+	if boot.Favoured {
+		if err := r.Cgroup.Weigh(favour); err != nil {
+			return err
+		}
 	}
 	if err := r.Cgroup.Add(r.PID); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -73,6 +74,24 @@ func TestPausedMachineResumesOrIsKilled(t *testing.T) {
 	must(t, r.Pause(t.Context(), r.id))
 	must(t, r.Kill(t.Context(), r.id))
 	awaitEnd(t, instance)
+}
+
+func TestAFavouredMachineHasMoreOfTheCPU(t *testing.T) {
+	weight := func(favoured bool) (weight int) {
+		r := newRig(t)
+		r.favoured = favoured
+		r.boot(serving())
+		for _, dir := range machinetest.Cgroups(r.id) {
+			for _, file := range []string{"cpu.weight", "cpu.shares"} {
+				if text, err := os.ReadFile(filepath.Join(dir, file)); err == nil {
+					return check.Must(strconv.Atoi(strings.TrimSpace(string(text))))
+				}
+			}
+		}
+		t.Fatal("the machine has no CPU weight")
+		return 0
+	}
+	want(t, "the weight", weight(true), 20*weight(false))
 }
 
 func TestDestroyLeavesNothing(t *testing.T) {

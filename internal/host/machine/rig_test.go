@@ -26,10 +26,11 @@ var (
 // rig is one machine in a data directory and a VPC of its own.
 type rig struct {
 	*machine.Driver
-	t       *testing.T
-	id      string
-	dataDir string
-	router  *network.Router
+	t        *testing.T
+	id       string
+	dataDir  string
+	router   *network.Router
+	favoured bool
 }
 
 func newRig(t *testing.T) *rig {
@@ -54,7 +55,7 @@ func (r *rig) tryBoot(spec fleet.Spec, layers ...string) (*machine.Instance, err
 	base, err := machinetest.Base(r.t.Context())
 	must(r.t, err)
 	return r.Boot(r.t.Context(), r.id, machine.Boot{
-		Spec: spec, Base: base, Layers: layers, Router: r.router.Namespace(),
+		Spec: spec, Base: base, Layers: layers, Router: r.router.Namespace(), Favoured: r.favoured,
 		Labels: machine.Labels{Network: "vpc-1", Credential: "secret"},
 		Connect: func(namespace *os.File) error {
 			return r.router.Connect(fleet.Machine{ID: r.id, Address: address}, namespace)

@@ -79,6 +79,18 @@ func delegate(dir string) error {
 	return err
 }
 
+// Weigh gives the group so many times the usual share of the CPU, when its siblings compete for it.
+func (g Group) Weigh(times int) error {
+	for _, dir := range g {
+		for file, usual := range map[string]int{"cpu.weight": 100, "cpu.shares": 1024} {
+			if has(dir, file) {
+				return write(dir, file, strconv.Itoa(times*usual))
+			}
+		}
+	}
+	return nil
+}
+
 // Add moves a process into the group.
 func (g Group) Add(pid int) error {
 	for _, dir := range g {
