@@ -114,6 +114,10 @@ type failure struct {
 	Message string `json:"message"`
 }
 
+func (f failure) Error() string { return f.Message }
+
+var errLeaderChanged = failure{"etcdserver: leader changed"}
+
 // Snapshot writes a copy of the member's database, which ends in its own SHA-256 sum.
 func (c *Client) Snapshot(ctx context.Context, to io.Writer) error {
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -122,7 +126,11 @@ func (c *Client) Snapshot(ctx context.Context, to io.Writer) error {
 	stalled := time.AfterFunc(patience, func() { cancel(errors.New("etcd stopped sending")) })
 	defer stalled.Stop()
 	// A linearizable read waits until this member has applied every acknowledged write.
-	if _, err := c.members(ctx); err != nil {
+	_, err := c.members(ctx)
+	for errors.Is(err, errLeaderChanged) { // the next read waits for the new leader
+		_, err = c.members(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	body, err := c.post(ctx, "maintenance/snapshot", []byte("{}"))
@@ -141,7 +149,7 @@ func (c *Client) Snapshot(ctx context.Context, to io.Writer) error {
 		case err != nil:
 			return err
 		case part.Error != nil:
-			return errors.New(part.Error.Message)
+			return part.Error
 		}
 		if _, err := to.Write(part.Result.Blob); err != nil {
 			return err
@@ -165,5 +173,5 @@ func (c *Client) post(ctx context.Context, path string, body []byte) (io.ReadClo
 	defer response.Body.Close() //nolint:errcheck // only read
 	refusal := failure{response.Status}
 	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<16)).Decode(&refusal) // the status has to do otherwise
-	return nil, fmt.Errorf("etcd's %s: %s", path, refusal.Message)
+	return nil, fmt.Errorf("etcd's %s: %w", path, refusal)
 }

@@ -5,12 +5,18 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"io"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -18,6 +24,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/host/etcd"
 	"github.com/slipway-k8s/slipway/internal/pinned"
 	"github.com/slipway-k8s/slipway/internal/testenv"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -142,4 +149,27 @@ func TestASalvagedDiskIsRestoredAtAHigherRevision(t *testing.T) {
 	if etcd.CheckSum(saved) == nil {
 		t.Error("a damaged snapshot passes")
 	}
+}
+
+// Real etcd cannot be made to hold its election during one particular read.
+func TestASnapshotWaitsOutAnElection(t *testing.T) {
+	r := newRig(t)
+	var elected atomic.Bool
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		reply := `{"result": {"blob": "ZGF0YQ=="}}`
+		if !elected.Swap(true) {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			reply = `{"code": 14, "message": "etcdserver: leader changed"}`
+		}
+		_, _ = io.WriteString(w, reply)
+	}))
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{check.Must(tls.X509KeyPair(r.cert, r.key))}}
+	server.StartTLS()
+	defer server.Close()
+	client := check.Must(etcd.NewClient(r.cert, r.cert, r.key, func(ctx context.Context) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "tcp", server.Listener.Addr().String())
+	}))
+	var saved strings.Builder
+	check.OK(t, client.Snapshot(t.Context(), &saved))
+	check.Equal(t, saved.String(), "data")
 }
