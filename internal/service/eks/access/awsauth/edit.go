@@ -50,7 +50,18 @@ func RemoveRole(mapRoles string, m Mapping) (string, error) {
 
 func hasAnchor(n *yaml.Node) bool { return n.Anchor != "" || slices.ContainsFunc(n.Content, hasAnchor) }
 
+// spellNulls keeps a missing value null. Between braces, the encoder would write it as an empty string.
+func spellNulls(n *yaml.Node) {
+	if n.Tag == "!!null" && n.Value == "" {
+		n.Value = "null"
+	}
+	for _, child := range n.Content {
+		spellNulls(child)
+	}
+}
+
 func encode(list *yaml.Node) (string, error) {
+	spellNulls(list)
 	var text strings.Builder
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)

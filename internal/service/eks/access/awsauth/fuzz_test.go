@@ -11,7 +11,7 @@ import (
 
 // FuzzEdit checks that adding a node's role, and removing it again, changes whom the ConfigMap maps in no other way.
 func FuzzEdit(f *testing.F) {
-	for _, seed := range []string{roles, "- {rolearn: a, username: b, Username: c, USERNAME: d}", "", "[]", "# none\n", "- 012345670123", "[{rolearn: a, username: b}]", "- &a {rolearn: a, username: b, groups: &g [c]}\n- *a\n- {rolearn: d, username: e, groups: *g}"} {
+	for _, seed := range []string{roles, "- {rolearn: a, username: b, Username: c, USERNAME: d}", "", "[]", "# none\n", "- 012345670123", "[{rolearn: a, username: b}]", "- {rolearn: a, username: b, groups: }", "- &a {rolearn: a, username: b, groups: &g [c]}\n- *a\n- {rolearn: d, username: e, groups: *g}"} {
 		f.Add(seed)
 	}
 	node := Mapping{ARN: "arn:aws:iam::111122223333:role/node", Username: "system:node:{{EC2PrivateDNSName}}", Groups: []string{"system:nodes"}, Key: RolesKey}
