@@ -66,4 +66,7 @@ type Program struct {
 
 	// Watches lists the paths of those Files whose change restarts the program.
 	Watches []string `db:"watches"`
+
+	// EtcdDir is etcd's data directory. Before each start, it is emptied if etcd died while making it.
+	EtcdDir string `db:"etcd_dir"`
 }

@@ -22,6 +22,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/host/component"
 	"github.com/slipway-k8s/slipway/internal/host/etcd"
+	"github.com/slipway-k8s/slipway/internal/host/etcd/firststart"
 	"github.com/slipway-k8s/slipway/internal/pinned"
 	"github.com/slipway-k8s/slipway/internal/testenv"
 	"github.com/slipway-k8s/slipway/internal/testenv/check"
@@ -172,4 +173,28 @@ func TestASnapshotWaitsOutAnElection(t *testing.T) {
 	var saved strings.Builder
 	check.OK(t, client.Snapshot(t.Context(), &saved))
 	check.Equal(t, saved.String(), "data")
+}
+
+func TestAFirstStartThatWasCutShortIsForgotten(t *testing.T) {
+	const a = "127.0.0.7"
+	r := newRig(t)
+	dir := filepath.Join(r.dir, a)
+	run := func() {
+		r.check(firststart.Forget(dir))
+		client, stop := r.start(a, "--initial-cluster="+a+"="+peer(a))
+		r.eventually(func(ctx context.Context) error { return client.Snapshot(ctx, io.Discard) })
+		stop()
+	}
+	run()
+	r.check(firststart.Forget(dir))
+	path := check.Must(filepath.Glob(dir + "/member/wal/*.wal"))[0] // a log with entries is still there
+
+	log, end := check.Must(os.ReadFile(path)), 0
+	for range 3 {
+		end += 8 + (int(log[end])+7)&^7
+	}
+	clear(log[end:])
+	r.check(os.WriteFile(path, log, 0o600))
+	r.check(os.Remove(dir + etcd.DatabaseFile))
+	run()
 }

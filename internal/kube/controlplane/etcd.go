@@ -44,8 +44,10 @@ func (m Member) etcd() fleet.Program {
 		p.Args = append(p.Args, "--heartbeat-interval=10", "--election-timeout=100")
 	}
 	switch m.Origin {
+	case Founded:
+		p.EtcdDir = fleet.EtcdDataDir
 	case Joined:
-		p.Args = append(p.Args, "--initial-cluster-state=existing")
+		p.Args, p.EtcdDir = append(p.Args, "--initial-cluster-state=existing"), fleet.EtcdDataDir
 	case Restored:
 		p.WaitForPath = fleet.EtcdDataDir // or it would found an empty cluster
 	}

@@ -76,6 +76,7 @@ type Program struct {
 	WaitForPath string   `json:"waitForPath,omitempty"`
 	WaitForURL  string   `json:"waitForURL,omitempty"`
 	Watches     []string `json:"watches,omitempty"`
+	EtcdDir     string   `json:"etcdDir,omitempty"`
 }
 
 // Status is the file in which PID 1 reports.

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/slipway-k8s/slipway/internal/host/etcd/firststart"
 	"github.com/slipway-k8s/slipway/internal/pinned"
 )
 
@@ -106,6 +107,11 @@ func (r *runner) runOnce() (exit, lastLine string) {
 }
 
 func (r *runner) start() (pid int, exited <-chan unix.WaitStatus, output *os.File, err error) {
+	if r.program.EtcdDir != "" {
+		if err := firststart.Forget(r.program.EtcdDir); err != nil {
+			return 0, nil, nil, err
+		}
+	}
 	output, input, err := os.Pipe()
 	if err != nil {
 		return 0, nil, nil, err

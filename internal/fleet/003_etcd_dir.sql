@@ -1,0 +1,2 @@
+-- +goose Up
+ALTER TABLE machine_programs ADD COLUMN etcd_dir TEXT NOT NULL DEFAULT '';
