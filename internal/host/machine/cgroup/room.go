@@ -30,6 +30,8 @@ func (l Layout) tightest(read func(dir string) (limitFile string, used int64)) (
 	for _, h := range l {
 		for dir := h.Base; strings.HasPrefix(dir, h.Mount); dir = path.Dir(dir) {
 			file, used := read(dir)
+			// The kernel's counters lag, so the cached files can exceed the usage. v1's "no limit" would then overflow.
+			used = max(used, 0)
 			if most := number(dir, file); most > 0 && (limit == "" || most-used < room) {
 				room, limit = most-used, path.Join(dir, file)
 			}
