@@ -143,7 +143,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener) error {
 	defer background(ctx, s.loops...)()
 
 	s.Log.Info("serving", "endpoint", s.installation.profile.Endpoint, "data", s.dir.Path)
-	return s.serveHTTP(ctx, dualport.New(listener, s.installation.tls), gateway.RequestPause, s.publicHandler())
+	return s.serveHTTP(ctx, dualport.New(listener, s.installation.tls, gateway.RequestPause), gateway.RequestPause, s.publicHandler())
 }
 
 // background starts loops, and returns a function that stops them and waits.

@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"sync/atomic"
-	"time"
 )
 
 const (
@@ -36,7 +35,7 @@ func (x *exchange) readBody(w http.ResponseWriter) (err error) {
 		return tooLarge(MaxBody)
 	}
 	pause := pauseOf(x.http)
-	body := http.MaxBytesReader(w, pacedBody(w, x.http, pause, time.Now().Add(bodyTimeout)), MaxBody)
+	body := http.MaxBytesReader(w, pacedBody(w, x.http, pace{pause, bodyRate}), MaxBody)
 	if x.body, err = io.ReadAll(&heldBody{exchange: x, from: body}); err == nil {
 		return nil
 	}
@@ -47,7 +46,7 @@ func (x *exchange) readBody(w http.ResponseWriter) (err error) {
 	if errors.Is(err, errNoRoom) {
 		return err
 	}
-	return requestTimeout.Errorf("The request's body broke off, paused for %s or took more than %s.", pause, bodyTimeout)
+	return requestTimeout.Errorf("The request's body broke off, paused for %s or came at less than %d kB a second.", pause, bodyRate/1000)
 }
 
 // heldBody takes room for what it reads.

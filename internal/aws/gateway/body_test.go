@@ -11,7 +11,7 @@ import (
 
 func TestACallMayPauseForAsLongAsItsListenerAllows(t *testing.T) {
 	t.Parallel()
-	server := httptest.NewServer(Impatient(bodyTimeout, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := httptest.NewServer(Impatient(time.Minute, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		x := &exchange{Gateway: &Gateway{}, http: r}
 		if err := x.readBody(w); err != nil || string(x.body) != "early, late" {
 			t.Errorf("read %q: %v", x.body, err)

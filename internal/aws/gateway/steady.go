@@ -9,23 +9,38 @@ import (
 
 const (
 	// RequestPause is how long a client may fall silent in a request that it had whole before it began.
-	// TCP may take a second to resend one lost packet.
-	RequestPause = 2 * time.Second
-	// bodyTimeout is how long the body of such a request may take in all.
-	bodyTimeout = 10 * time.Second
+	// The refusal then comes within a second, and Linux has had time to resend a lost packet twice.
+	RequestPause = 900 * time.Millisecond
+	// bodyRate is how many bytes of such a request's body must come each second.
+	bodyRate = 100_000
 	// streamPause is for uploads, which clients read, hash and compress as they go. It is S3's own.
 	streamPause = 20 * time.Second
 )
 
+// pace is what is asked of a body. Its sender may keep the server waiting for pause, and earns that time back
+// at rate bytes for a second, or with any byte if that is zero. The zero pace asks nothing.
+type pace struct {
+	pause time.Duration
+	rate  int
+}
+
+// after returns how long a sender may still keep the server waiting, once it has sent n bytes.
+func (p pace) after(left time.Duration, n int) time.Duration {
+	if p.rate == 0 {
+		return p.pause
+	}
+	return min(max(left, 0)+time.Duration(n)*time.Second/time.Duration(p.rate), p.pause)
+}
+
 // SteadyBody returns the request's body, which may take any time as long as it keeps coming.
 func SteadyBody(w http.ResponseWriter, r *http.Request) io.ReadCloser {
-	return pacedBody(w, r, streamPause, time.Time{})
+	return pacedBody(w, r, pace{pause: streamPause})
 }
 
 // Unhurried lets the body of a request that came through Impatient pause for any time.
 func Unhurried(body io.Reader) io.Reader {
 	if b, ok := body.(*steadyBody); ok {
-		b.pause, b.end = 0, time.Time{}
+		b.pace = pace{}
 	}
 	return body
 }
@@ -40,7 +55,7 @@ func Impatient(pause time.Duration, next http.Handler) http.Handler {
 			}
 			// The server looks at its own request's body to decide whether to drain it.
 			paced := *r
-			paced.Body = pacedBody(w, r, pause, time.Now().Add(bodyTimeout))
+			paced.Body = pacedBody(w, r, pace{pause, bodyRate})
 			r = &paced
 		}
 		next.ServeHTTP(w, r)
@@ -55,8 +70,8 @@ func pauseOf(r *http.Request) time.Duration {
 	return RequestPause
 }
 
-// pacedBody fails a read after a pause, or at the end if that is not zero.
-func pacedBody(w http.ResponseWriter, r *http.Request, pause time.Duration, end time.Time) io.ReadCloser {
+// pacedBody fails a read once the sender has fallen behind the pace.
+func pacedBody(w http.ResponseWriter, r *http.Request, p pace) io.ReadCloser {
 	if r.ContentLength == 0 {
 		return r.Body
 	}
@@ -64,30 +79,35 @@ func pacedBody(w http.ResponseWriter, r *http.Request, pause time.Duration, end 
 	if !ok {
 		body = &steadyBody{ReadCloser: r.Body, deadlines: http.NewResponseController(w), drained: r.ProtoMajor == 1}
 	}
-	body.pause, body.end = pause, end
+	body.pace, body.left = p, p.pause
 	return body
 }
 
 // A writer without deadlines has no network behind it, so the errors of setting one do not matter.
 type steadyBody struct {
 	io.ReadCloser
+	pace
 	deadlines *http.ResponseController
-	pause     time.Duration
-	end       time.Time
-	drained   bool  // by the server, if the handler leaves some of it
-	err       error // after io.EOF the server reads the connection itself, and a deadline would cancel the request
+	left      time.Duration // of the pause
+	drained   bool          // by the server, if the handler leaves some of it
+	err       error         // after io.EOF the server reads the connection itself, and a deadline would cancel the request
 }
 
 func (b *steadyBody) Read(p []byte) (n int, err error) {
 	if b.err != nil {
 		return 0, b.err
 	}
-	deadline := b.end
-	if next := time.Now().Add(b.pause); b.pause > 0 && (deadline.IsZero() || next.Before(deadline)) {
-		deadline = next
+	if b.rate > 0 {
+		// A read within one chunk of a chunked body waits until p is full, and earns nothing meanwhile.
+		p = p[:min(len(p), b.rate/4)]
+	}
+	var deadline time.Time
+	if b.pause > 0 {
+		deadline = time.Now().Add(b.left)
 	}
 	_ = b.deadlines.SetReadDeadline(deadline)
 	n, b.err = b.ReadCloser.Read(p)
+	b.left = b.after(time.Until(deadline), n)
 	if errors.Is(b.err, io.EOF) || !b.drained {
 		// HTTP/2's deadline runs between reads too, and would blame the client for a slow handler.
 		_ = b.deadlines.SetReadDeadline(time.Time{})

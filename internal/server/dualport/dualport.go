@@ -4,7 +4,6 @@ package dualport
 import (
 	"crypto/tls"
 	"errors"
-	"io"
 	"net"
 	"time"
 )
@@ -12,21 +11,27 @@ import (
 const (
 	// tlsHandshake is the first byte of a TLS connection. No HTTP method starts with it.
 	tlsHandshake = 0x16
-	// openingTimeout is how long a client has, once connected, for its first byte or its whole handshake.
-	// Clients connect ahead of need, and some load their trust store only then.
+	// openingTimeout is how long a connection may stay unused. Clients connect ahead of need,
+	// and some load their trust store only then.
 	openingTimeout = 10 * time.Second
 )
 
 type listener struct {
 	net.Listener
 	config *tls.Config
+	pause  time.Duration
 	sorted chan net.Conn
 	closed chan struct{}
 }
 
 // New wraps a listener so that Accept returns a *tls.Conn for each client that begins with a handshake.
-func New(inner net.Listener, config *tls.Config) net.Listener {
-	l := &listener{Listener: inner, config: config, sorted: make(chan net.Conn), closed: make(chan struct{})}
+// From its first byte, the handshake may keep the server waiting for pause in all.
+//
+// It offers only HTTP/1.1, as IAM, STS and EC2 do: net/http puts no deadline on the headers of HTTP/2.
+func New(inner net.Listener, config *tls.Config, pause time.Duration) net.Listener {
+	config = config.Clone()
+	config.NextProtos = []string{"http/1.1"}
+	l := &listener{Listener: inner, config: config, pause: pause, sorted: make(chan net.Conn), closed: make(chan struct{})}
 	go l.acceptAll()
 	return l
 }
@@ -55,17 +60,16 @@ func (l *listener) acceptAll() {
 	}
 }
 
-func (l *listener) sort(conn net.Conn) {
-	first := make([]byte, 1)
-	_ = conn.SetDeadline(time.Now().Add(openingTimeout))
-	_, err := io.ReadFull(conn, first)
-	conn = &replayed{Conn: conn, first: first}
-	if err == nil && first[0] == tlsHandshake {
-		secure := tls.Server(conn, l.config)
-		conn, err = secure, secure.Handshake()
+func (l *listener) sort(accepted net.Conn) {
+	_ = accepted.SetDeadline(time.Now().Add(openingTimeout))
+	client := &clientConn{Conn: accepted}
+	var conn net.Conn = client
+	first, err := client.peek()
+	if err == nil && first == tlsHandshake {
+		conn, err = client.handshake(l.config, l.pause)
 	}
 	if err != nil {
-		_ = conn.Close()
+		_ = accepted.Close()
 		return
 	}
 	_ = conn.SetDeadline(time.Time{})
@@ -74,27 +78,4 @@ func (l *listener) sort(conn net.Conn) {
 	case <-l.closed:
 		_ = conn.Close()
 	}
-}
-
-// replayed gives back the byte that sort consumed.
-type replayed struct {
-	net.Conn
-	first []byte
-}
-
-func (c *replayed) Read(p []byte) (int, error) {
-	if len(c.first) == 0 {
-		return c.Conn.Read(p)
-	}
-	n := copy(p, c.first)
-	c.first = c.first[n:]
-	return n, nil
-}
-
-// CloseWrite lets net/http deliver its refusal of a request whose body it has not read.
-func (c *replayed) CloseWrite() error {
-	if tcp, ok := c.Conn.(*net.TCPConn); ok {
-		return tcp.CloseWrite()
-	}
-	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"testing"
+	"time"
 
 	"github.com/slipway-k8s/slipway/internal/server/dualport"
 	"github.com/slipway-k8s/slipway/internal/testenv"
@@ -18,7 +19,7 @@ func TestOnePortServesBothPastASilentClient(t *testing.T) {
 	identity := httptest.NewTLSServer(nil) // for its certificate, and a client that trusts it
 	defer identity.Close()
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = fmt.Fprint(w, r.TLS != nil) }))
-	server.Listener = dualport.New(server.Listener, identity.TLS)
+	server.Listener = dualport.New(server.Listener, identity.TLS, time.Minute)
 	server.Start()
 	defer server.Close()
 	address := server.Listener.Addr().String()
