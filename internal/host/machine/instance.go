@@ -43,19 +43,25 @@ func (d *Driver) Attach(id string) (*Instance, error) {
 	return &Instance{Labels: r.Labels, Router: router, Done: init.watch(), init: init}, nil
 }
 
+// booted is a machine's record, and the directory that holds it.
+type booted struct {
+	record
+	dir directory
+}
+
 // running returns a machine's PID 1, which the caller closes, or ErrNotRunning.
-func (d *Driver) running(id string) (record, *process, error) {
+func (d *Driver) running(id string) (booted, *process, error) {
 	dir, err := d.open(id)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = ErrNotRunning
 	}
 	if err != nil {
-		return record{}, nil, err
+		return booted{}, nil, err
 	}
 	r, err := dir.readRecord()
 	if err != nil {
-		return record{}, nil, err
+		return booted{}, nil, err
 	}
 	init, err := findProcess(r.PID, r.StartTime)
-	return r, init, err
+	return booted{r, dir}, init, err
 }

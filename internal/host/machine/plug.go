@@ -23,10 +23,6 @@ func (d *Driver) Plug(id string, labels Labels, router *os.File, to func(namespa
 		return err
 	}
 	defer init.close()
-	dir, err := d.open(id)
-	if err != nil {
-		return err
-	}
 	if err := handOver(r.PID, router); err != nil {
 		return fmt.Errorf("handing the VPC to the machine's PID 1: %w", err)
 	}
@@ -34,7 +30,7 @@ func (d *Driver) Plug(id string, labels Labels, router *os.File, to func(namespa
 		return err
 	}
 	r.Labels = labels
-	return dir.writeRecord(r)
+	return r.dir.writeRecord(r.record)
 }
 
 func handOver(pid int, router *os.File) error {

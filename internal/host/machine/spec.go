@@ -32,20 +32,16 @@ func (d *Driver) Apply(ctx context.Context, id string, spec fleet.Spec) error {
 		return err
 	}
 	defer init.close()
-	dir, err := d.open(id)
-	if err != nil {
-		return err
-	}
-	if dir.inForce(want) {
+	if r.dir.inForce(want) {
 		return nil
 	}
 	if r.Cgroup.Frozen() {
 		return errors.New("the machine is paused, so it cannot take its new spec")
 	}
-	if err := errors.Join(dir.writeSpec(want), init.signal(unix.SIGHUP)); err != nil {
+	if err := errors.Join(r.dir.writeSpec(want), init.signal(unix.SIGHUP)); err != nil {
 		return err
 	}
-	return dir.awaitSpec(ctx, init, want.Digest)
+	return r.dir.awaitSpec(ctx, init, want.Digest)
 }
 
 // inForce also looks at the spec file, where an interrupted Apply may have left another spec.
