@@ -13,7 +13,10 @@ import (
 	"github.com/slipway-k8s/slipway/test/harness"
 )
 
-const podsPerNode = 10
+const (
+	podsPerNode = 10
+	rest        = 20 * time.Second
+)
 
 var (
 	scaleClusters = flag.Int("clusters", 20, "the size of scale-clusters")
@@ -36,11 +39,14 @@ type growth struct {
 
 func grow(t harness.T, s *harness.Server, what string, units int, step func()) growth {
 	pid := s.Process().PID()
-	before, serverBefore, began := total(family(t, pid)), cpuTime(t, pid), time.Now()
+	before, serverBefore, began := family(t, pid), cpuTime(t, pid), time.Now()
 	step()
-	g := growth{units: units, wall: time.Since(began), serverCPU: cpuTime(t, pid) - serverBefore, after: total(family(t, pid))}
-	g.cpu, g.ownMB = g.after.cpu-before.cpu, g.after.ownMB-before.ownMB
+	g := growth{units: units, wall: time.Since(began), serverCPU: cpuTime(t, pid) - serverBefore}
+	after := family(t, pid)
+	g.after = total(after)
+	g.cpu, g.ownMB = g.after.cpu-total(before).cpu, g.after.ownMB-total(before).ownMB
 	report(fmt.Sprintf("Adding %d %s", units, what), fmt.Sprintf("%s, %s of CPU, %.0f MB", rounded(g.wall), rounded(g.cpu), g.ownMB))
+	report("  of a core", busiest(before, after, g.wall))
 	return g
 }
 
@@ -88,6 +94,9 @@ func benchScaleNodes(t harness.T) {
 				c.Apply(harness.AppManifest("app", podsPerNode*count))
 				awaitCount(t, c, podsPerNode*count, "deployment/app", "--output=jsonpath={.status.readyReplicas}")
 			})
+			before := family(t, s.Process().PID())
+			time.Sleep(rest)
+			report("  of a core, once they run", busiest(before, family(t, s.Process().PID()), rest))
 		}))
 		return nodes, pods
 	}
