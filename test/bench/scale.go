@@ -21,6 +21,7 @@ const (
 var (
 	scaleClusters = flag.Int("clusters", 20, "the size of scale-clusters")
 	scaleNodes    = flag.Int("nodes", 50, "the size of scale-nodes, with ten pods on each")
+	scaleService  = flag.Bool("service", false, "put a Service before the pods of scale-nodes, so that every node programs every pod")
 )
 
 func init() {
@@ -90,8 +91,12 @@ func benchScaleNodes(t harness.T) {
 				awaitCount(t, c, count, "daemonset/kube-proxy", "--namespace=kube-system", "--output=jsonpath={.status.numberReady}")
 				c.AwaitNodegroup("nodes")
 			})
+			manifest := harness.AppDeployment
+			if *scaleService {
+				manifest = harness.AppManifest
+			}
 			pods = grow(t, s, "pods", podsPerNode*count, func() {
-				c.Apply(harness.AppManifest("app", podsPerNode*count))
+				c.Apply(manifest("app", podsPerNode*count))
 				awaitCount(t, c, podsPerNode*count, "deployment/app", "--output=jsonpath={.status.readyReplicas}")
 			})
 			before := family(t, s.Process().PID())

@@ -80,7 +80,7 @@ func appImage(program string, args []string) (v1.Image, error) {
 	return mutate.AppendLayers(image, static.NewLayer(layer.Bytes(), types.DockerUncompressedLayer))
 }
 
-const appTemplate = `apiVersion: apps/v1
+const appDeployment = `apiVersion: apps/v1
 kind: Deployment
 metadata: {name: %[1]s}
 spec:
@@ -93,7 +93,9 @@ spec:
       - {maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: %[1]s}}}
       containers:
       - {name: app, image: %[3]q, imagePullPolicy: Never}
----
+`
+
+const appService = `---
 apiVersion: v1
 kind: Service
 metadata: {name: %[1]s}
@@ -102,8 +104,12 @@ spec:
   ports: [{port: 80, targetPort: 8080}]
 `
 
-// AppManifest is a Deployment of AppImage, spread over the nodes and labelled app=NAME, with a
-// Service of the same name on port 80.
+// AppDeployment is a Deployment of AppImage, spread over the nodes and labelled app=NAME.
+func AppDeployment(name string, replicas int) string {
+	return fmt.Sprintf(appDeployment, name, replicas, AppImage)
+}
+
+// AppManifest is AppDeployment with a Service of the same name on port 80.
 func AppManifest(name string, replicas int) string {
-	return fmt.Sprintf(appTemplate, name, replicas, AppImage)
+	return AppDeployment(name, replicas) + fmt.Sprintf(appService, name)
 }
