@@ -61,14 +61,15 @@ func (s suite) standIns(t *testing.T) map[string]standIn {
 	}
 }
 
-// loadImages puts the stand-ins on every node, under the names that e2e.test asks for.
-func (s suite) loadImages(t *testing.T, server *harness.Server) {
+// loadImages puts the stand-ins on every node, under the names that e2e.test asks for, each with the extra layers on top.
+func (s suite) loadImages(t *testing.T, server *harness.Server, extra ...v1.Layer) {
 	standIns, images := s.standIns(t), map[name.Tag]v1.Image{}
 	for _, reference := range strings.Fields(server.Command(s.program("e2e.test"), "--list-images").Must()) {
 		tag, err := name.NewTag(reference)
 		harness.Check(t, err)
 		// Those on other registries are there to be refused.
 		if stand, ok := standIns[path.Base(tag.RepositoryStr())]; ok && tag.RegistryStr() == "registry.k8s.io" {
+			stand.layers = slices.Concat(stand.layers, extra)
 			images[tag] = stand.image(t, tag)
 		}
 	}

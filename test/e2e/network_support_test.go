@@ -13,15 +13,11 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
-	"github.com/vishvananda/netlink"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/slipway-k8s/slipway/internal/testenv"
 	"github.com/slipway-k8s/slipway/test/harness"
 )
-
-// outsideAddress stands for the internet. It is on the loopback of the tests' own network namespace.
-const outsideAddress = "198.51.100.7"
 
 // vpcLab is a cluster whose VPC has two public subnets, and a private one with an empty route table.
 type vpcLab struct {
@@ -139,16 +135,12 @@ func (l vpcLab) inVPC(program string, args ...string) *harness.Cmd {
 	return l.Command("slipway", append([]string{"vpc", "exec", l.vpc, "--", program}, args...)...)
 }
 
-// serveOutside returns the URL of a server at outsideAddress.
+// serveOutside returns the URL of a server at harness.OutsideAddress.
 func serveOutside(t *testing.T) string {
-	lo, err := netlink.LinkByName("lo")
+	harness.HoldOutsideAddress(t)
+	listener, err := net.Listen("tcp", harness.OutsideAddress+":0")
 	harness.Check(t, err)
-	address, err := netlink.ParseAddr(outsideAddress + "/32")
-	harness.Check(t, err)
-	harness.Check(t, netlink.AddrReplace(lo, address))
-	listener, err := net.Listen("tcp", outsideAddress+":0")
-	harness.Check(t, err)
-	t.Cleanup(func() { _, _ = listener.Close(), netlink.AddrDel(lo, address) })
+	t.Cleanup(func() { _ = listener.Close() })
 	go http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "outside") })) //nolint:errcheck // ends with the listener
 	return "http://" + listener.Addr().String()
 }

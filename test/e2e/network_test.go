@@ -125,7 +125,7 @@ func outsideNeedsARoute(l vpcLab, outside string) {
 	l.awaitReached(l.public, outside)
 	nat := l.ec2("CreateNatGateway", "SubnetId="+l.publicSubnet, "AllocationId="+l.ec2("AllocateAddress").Allocation).NAT
 	l.awaitBlocked(l.private, outside)
-	l.says(l.Slipway("why", "--from", l.private.Status.PodIP, "--to", outsideAddress, "--port", "80"), l.privateTable, "has no route")
+	l.says(l.Slipway("why", "--from", l.private.Status.PodIP, "--to", harness.OutsideAddress, "--port", "80"), l.privateTable, "has no route")
 	l.ec2("CreateRoute", "RouteTableId="+l.privateTable, "DestinationCidrBlock=0.0.0.0/0", "NatGatewayId="+nat)
 	l.awaitReached(l.private, outside)
 	l.says(l.inVPC("testapp", "get", outside).Must(), "outside")
@@ -171,9 +171,9 @@ func endpointAccessHolds(l vpcLab) {
 	}
 	change := func(config types.VpcConfigRequest) { l.updateVPCConfig(types.UpdateTypeEndpointAccessUpdate, config) }
 
-	harness.Check(l.t, handshake(outsideAddress))
+	harness.Check(l.t, handshake(harness.OutsideAddress))
 	change(types.VpcConfigRequest{PublicAccessCidrs: []string{"192.0.2.0/24"}})
-	awaitRefusal(outsideAddress, "not in the publicAccessCidrs", outsideAddress+"/32")
+	awaitRefusal(harness.OutsideAddress, "not in the publicAccessCidrs", harness.OutsideAddress+"/32")
 	harness.Check(l.t, handshake("127.0.0.1"))
 
 	kubeconfig := l.Kubeconfig()
@@ -181,8 +181,8 @@ func endpointAccessHolds(l vpcLab) {
 	awaitRefusal("127.0.0.1", "only a private endpoint", "slipway vpc exec "+l.vpc)
 	l.says(l.inVPC("kubectl", "--kubeconfig", kubeconfig, "get", "nodes").Must(), l.private.Spec.NodeName)
 
-	change(types.VpcConfigRequest{EndpointPublicAccess: new(true), PublicAccessCidrs: []string{outsideAddress + "/32"}})
-	harness.Eventually(l.t, "the listed caller to get in", func() error { return handshake(outsideAddress) })
+	change(types.VpcConfigRequest{EndpointPublicAccess: new(true), PublicAccessCidrs: []string{harness.OutsideAddress + "/32"}})
+	harness.Eventually(l.t, "the listed caller to get in", func() error { return handshake(harness.OutsideAddress) })
 }
 
 func pastaEndsWithTheServer(l vpcLab, outside string) {
@@ -204,5 +204,5 @@ func pastaEndsWithTheServer(l vpcLab, outside string) {
 	harness.Eventually(l.t, "an offline server to let nothing out", func() error {
 		return harness.Equal(strings.Contains(l.get(l.public, outside).Try().Stderr, "unreachable"), true)
 	})
-	l.says(l.Slipway("why", "--from", l.public.Status.PodIP, "--to", outsideAddress, "--port", "80"), "--offline")
+	l.says(l.Slipway("why", "--from", l.public.Status.PodIP, "--to", harness.OutsideAddress, "--port", "80"), "--offline")
 }
