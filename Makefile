@@ -85,7 +85,7 @@ conformance: test-tools
 	bin/slipway components install --kubernetes $(CONFORMANCE_MINOR)
 	scripts/build-conformance-programs $(CONFORMANCE_MINOR)
 	scripts/as-root scripts/build-conformance-roots
-	$(E2E_TEST) -v -timeout 5h -tags conformance ./test/conformance -kubernetes $(CONFORMANCE_MINOR) -focus '$(FOCUS)' $(ARGS)
+	$(E2E_TEST) -v -timeout 5h -tags conformance ./test/conformance -kubernetes $(CONFORMANCE_MINOR) -focus '$(FOCUS)' $(if $(FOCUS),-run TestConformance) $(ARGS)
 
 FAULTS ?= 200
 SEED ?= 1

@@ -165,6 +165,7 @@ func (s *server) serveHTTP(ctx context.Context, listener net.Listener, pause tim
 	web := &http.Server{
 		Handler:           gateway.Impatient(pause, handler),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ConnState:         dualport.Follow,
 		ReadHeaderTimeout: pause,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,

@@ -13,7 +13,7 @@ func init() { benchmarks["limits"] = benchLimits }
 
 // benchLimits times the refusal of each input that is too large, too deep or too slow.
 func benchLimits(t harness.T) {
-	s := harness.Start(t)
+	s := harness.Start(t, limits.Forward)
 	refuse := func(in limits.Input, times *samples) (err error) {
 		times.time(func() {
 			answer, failure := in.Send(s)

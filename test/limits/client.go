@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -32,18 +33,23 @@ type Input struct {
 	Bytes   []byte
 	// Trickle follows Bytes, a byte at a time and too slowly to end. Without it, an unfinished request falls silent.
 	Trickle bool
+	// Patience is how long the server is documented to wait for it, if more than a second.
+	Patience time.Duration
+
+	tls   *tls.Config // if it is sent over TLS
+	later bool        // than a first, good request on its connection
 }
+
+// giveUp tells a refusal on a busy host from one at the next longer limit, which is 10 s.
+const giveUp = 9 * time.Second
 
 // Send sends the input on a connection of its own, and returns the answer's status and body.
 func (in Input) Send(s *harness.Server) (string, error) {
-	conn, err := net.Dial("tcp", s.Listen)
+	conn, err := in.connect(s)
 	if err != nil {
 		return "", err
 	}
 	defer conn.Close()
-	if err := conn.SetDeadline(time.Now().Add(harness.Patience)); err != nil {
-		return "", err
-	}
 	// A server that refuses early stops reading, so only its answer counts.
 	go func() {
 		for _, err := conn.Write(in.Bytes); in.Trickle && err == nil; _, err = conn.Write([]byte("a")) {
@@ -52,13 +58,39 @@ func (in Input) Send(s *harness.Server) (string, error) {
 	}()
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return "", errors.New("the server neither answers nor hangs up")
+		return "", fmt.Errorf("%s: the server neither answers nor hangs up", in.Name)
 	} else if err != nil {
 		return Closed, nil //nolint:nilerr // hanging up is an answer
 	}
 	defer response.Body.Close()
 	body, _ := io.ReadAll(response.Body) // the server may hang up on what it has not read
+	if response.Close {
+		if _, err := conn.Read(make([]byte, 1)); errors.Is(err, os.ErrDeadlineExceeded) {
+			return "", fmt.Errorf("%s: the server answers, and then waits for the rest", in.Name)
+		}
+	}
 	return response.Status + " " + string(body), nil
+}
+
+func (in Input) connect(s *harness.Server) (net.Conn, error) {
+	conn, err := net.Dial("tcp", s.Listen)
+	if err != nil {
+		return nil, err
+	}
+	err = conn.SetDeadline(time.Now().Add(in.Patience + giveUp))
+	if in.tls != nil && err == nil {
+		secure := tls.Client(conn, in.tls)
+		conn, err = secure, secure.Handshake()
+	}
+	if in.later && err == nil {
+		if _, err = io.WriteString(conn, "HEAD /healthz HTTP/1.1\r\nHost: a\r\n\r\n"); err == nil {
+			_, err = http.ReadResponse(bufio.NewReader(conn), &http.Request{Method: http.MethodHead}) //nolint:bodyclose // it has none
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return conn, nil
 }
 
 // Check returns nil if the answer is the input's refusal.

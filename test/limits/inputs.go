@@ -104,32 +104,6 @@ func (s signer) userData() []Input {
 	}
 }
 
-// Slow returns requests that never end. It makes the bucket that one of them names.
-func Slow(t harness.T, server *harness.Server) []Input {
-	s := signer{t, server}
-	s.succeed(s.request("s3", http.MethodPut, "/slow", ""))
-	unfinished := func(request []byte) []byte { return request[:len(request)-1000] }
-	body := strings.Repeat("a", 2000)
-	call := unfinished(s.request("eks", http.MethodPost, "/clusters", body))
-	upload := unfinished(s.request("s3", http.MethodPut, "/slow/a", body))
-	forged := bytes.Replace(upload, []byte("/slow/a"), []byte("/slow/b"), 1)
-	const chunked = "POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n"
-	return []Input{
-		{Name: "half a TLS handshake", Refusal: Closed, Bytes: []byte("\x16\x03\x01")},
-		{Name: "a TLS handshake that trickles", Refusal: Closed, Bytes: []byte("\x16\x03\x01\x20\x00"), Trickle: true},
-		{Name: "headers that stop", Refusal: Closed, Bytes: []byte("GET / HTTP/1.1\r\nHost: a\r\n")},
-		{Name: "headers that trickle", Refusal: Closed, Bytes: []byte("GET / HTTP/1.1\r\nHost: a"), Trickle: true},
-		{Name: "a body that stops", Refusal: "408", Bytes: call},
-		{Name: "a body that trickles", Refusal: "408", Bytes: call, Trickle: true},
-		{Name: "a body that nothing reads", Refusal: "401", Bytes: []byte("POST /v2/ HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\n")},
-		{Name: "a chunk that trickles", Refusal: "408", Bytes: []byte(chunked + "ffff\r\n"), Trickle: true},
-		{Name: "a chunk's size that trickles", Refusal: "408", Bytes: []byte(chunked), Trickle: true},
-		{Name: "an upload with a wrong signature that trickles", Refusal: "SignatureDoesNotMatch", Bytes: forged, Trickle: true},
-		{Name: "an authorized upload that stops", Refusal: "RequestTimeout", Bytes: upload},
-		{Name: "an unused connection", Refusal: Closed},
-	}
-}
-
 // Hoard is an unsigned request that sends all of the largest body but its last byte.
 func Hoard() Input {
 	head := fmt.Sprintf("POST / HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n", mebibyte)

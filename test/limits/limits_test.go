@@ -31,7 +31,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 
 func TestBadInputIsRefusedUnderAMemoryCapWhileOthersAreServed(t *testing.T) {
 	group := cappedGroup(t)
-	s := harness.Start(t)
+	s := harness.Start(t, Forward)
 	harness.Check(t, group.Add(s.Process().PID()))
 	served := keepCalling(t, s)
 

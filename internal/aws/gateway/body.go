@@ -34,8 +34,8 @@ func (x *exchange) readBody(w http.ResponseWriter) (err error) {
 	if x.http.ContentLength > MaxBody {
 		return tooLarge(MaxBody)
 	}
-	pause := pauseOf(x.http)
-	body := http.MaxBytesReader(w, pacedBody(w, x.http, pace{pause, bodyRate}), MaxBody)
+	pace := callPace(x.http)
+	body := http.MaxBytesReader(w, pacedBody(w, x.http, pace), MaxBody)
 	if x.body, err = io.ReadAll(&heldBody{exchange: x, from: body}); err == nil {
 		return nil
 	}
@@ -46,7 +46,7 @@ func (x *exchange) readBody(w http.ResponseWriter) (err error) {
 	if errors.Is(err, errNoRoom) {
 		return err
 	}
-	return requestTimeout.Errorf("The request's body broke off, paused for %s or came at less than %d kB a second.", pause, bodyRate/1000)
+	return pace.refusal()
 }
 
 // heldBody takes room for what it reads.

@@ -46,15 +46,15 @@ func (x *exchange) verifiedBody(w http.ResponseWriter) (io.ReadCloser, error) {
 		claimed = unsignedPayload
 	}
 	if claimed == "" {
-		return x.spool(w, maxUnprovedBody, func(hash string) error { return x.prove(credential, hash) })
+		return x.spool(w, maxUnprovedBody, callPace(x.http), func(hash string) error { return x.prove(credential, hash) })
 	}
 	if err := x.prove(credential, claimed); err != nil {
 		return nil, err
 	}
 	if claimed == unsignedPayload || strings.HasPrefix(claimed, "STREAMING-") {
-		return x.boundedBody(w, maxProvedBody)
+		return x.boundedBody(w, maxProvedBody, uploadPace)
 	}
-	return x.spool(w, maxProvedBody, func(hash string) error {
+	return x.spool(w, maxProvedBody, uploadPace, func(hash string) error {
 		if hash != claimed {
 			return signatureMismatch.Errorf("The provided 'x-amz-content-sha256' header does not match what was computed.")
 		}
@@ -74,16 +74,16 @@ func (x *exchange) prove(credential api.Credential, payloadHash string) error {
 	return nil
 }
 
-func (x *exchange) boundedBody(w http.ResponseWriter, limit int64) (io.ReadCloser, error) {
+func (x *exchange) boundedBody(w http.ResponseWriter, limit int64, p pace) (io.ReadCloser, error) {
 	if x.http.ContentLength > limit {
 		return nil, tooLarge(limit)
 	}
-	return http.MaxBytesReader(w, SteadyBody(w, x.http), limit), nil
+	return http.MaxBytesReader(w, pacedBody(w, x.http, p), limit), nil
 }
 
 // spool reads the whole body, and returns it if its hash passes the check.
-func (x *exchange) spool(w http.ResponseWriter, limit int64, check func(hash string) error) (io.ReadCloser, error) {
-	body, err := x.boundedBody(w, limit)
+func (x *exchange) spool(w http.ResponseWriter, limit int64, p pace, check func(hash string) error) (io.ReadCloser, error) {
+	body, err := x.boundedBody(w, limit, p)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (x *exchange) spool(w http.ResponseWriter, limit int64, check func(hash str
 	} else if _, ours := errors.AsType[*fs.PathError](err); ours {
 		return nil, err
 	} else if err != nil {
-		return nil, requestTimeout.Errorf("The request's body broke off, or paused for %s.", streamPause)
+		return nil, p.refusal()
 	}
 	if err := check(hex.EncodeToString(hash.Sum(nil))); err != nil {
 		_ = kept.Close()

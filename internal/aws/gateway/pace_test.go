@@ -81,5 +81,4 @@ func TestASenderCannotSaveUpTime(t *testing.T) {
 	p := pace{RequestPause, bodyRate}
 	check.Equal(t, p.after(RequestPause, MaxBody), RequestPause)
 	check.Equal(t, p.after(100*time.Millisecond, 1000), 110*time.Millisecond)
-	check.Equal(t, p.after(-time.Minute, 1000), 10*time.Millisecond)
 }

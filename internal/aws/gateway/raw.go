@@ -162,7 +162,7 @@ type clientBody struct{ payload io.Reader }
 func (b clientBody) Read(p []byte) (int, error) {
 	n, err := b.payload.Read(p)
 	if _, refused := errors.AsType[*sigv4.Error](err); err != nil && !refused && !errors.Is(err, io.EOF) {
-		err = requestTimeout.Errorf("The request's body broke off, or paused for %s.", streamPause)
+		err = uploadPace.refusal()
 	}
 	return n, err
 }

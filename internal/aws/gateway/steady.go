@@ -9,13 +9,14 @@ import (
 
 const (
 	// RequestPause is how long a client may fall silent in a request that it had whole before it began.
-	// The refusal then comes within a second, and Linux has had time to resend a lost packet twice.
+	// The refusal then comes within a second, and on a LAN Linux has had time to resend a lost packet twice.
 	RequestPause = 900 * time.Millisecond
 	// bodyRate is how many bytes of such a request's body must come each second.
 	bodyRate = 100_000
-	// streamPause is for uploads, which clients read, hash and compress as they go. It is S3's own.
-	streamPause = 20 * time.Second
 )
+
+// uploadPace is for uploads, which clients read, hash and compress as they go. It is S3's own.
+var uploadPace = pace{pause: 20 * time.Second}
 
 // pace is what is asked of a body. Its sender may keep the server waiting for pause, and earns that time back
 // at rate bytes for a second, or with any byte if that is zero. The zero pace asks nothing.
@@ -29,12 +30,20 @@ func (p pace) after(left time.Duration, n int) time.Duration {
 	if p.rate == 0 {
 		return p.pause
 	}
-	return min(max(left, 0)+time.Duration(n)*time.Second/time.Duration(p.rate), p.pause)
+	return min(left+time.Duration(n)*time.Second/time.Duration(p.rate), p.pause)
+}
+
+// refusal is the answer to a body that could not be read at this pace.
+func (p pace) refusal() error {
+	if p.rate == 0 {
+		return requestTimeout.Errorf("The request's body broke off, or paused for %s.", p.pause)
+	}
+	return requestTimeout.Errorf("The request's body broke off, paused for %s or came at less than %d kB a second.", p.pause, p.rate/1000)
 }
 
 // SteadyBody returns the request's body, which may take any time as long as it keeps coming.
 func SteadyBody(w http.ResponseWriter, r *http.Request) io.ReadCloser {
-	return pacedBody(w, r, pace{pause: streamPause})
+	return pacedBody(w, r, uploadPace)
 }
 
 // Unhurried lets the body of a request that came through Impatient pause for any time.
@@ -50,7 +59,7 @@ func Unhurried(body io.Reader) io.Reader {
 func Impatient(pause time.Duration, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.ContentLength != 0 {
-			if r.ProtoMajor == 1 {
+			if overHTTP1(r) {
 				_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(pause))
 			}
 			// The server looks at its own request's body to decide whether to drain it.
@@ -62,12 +71,15 @@ func Impatient(pause time.Duration, next http.Handler) http.Handler {
 	})
 }
 
-// pauseOf is the pause that Impatient allows a request, and RequestPause for one that did not come through it.
-func pauseOf(r *http.Request) time.Duration {
+// overHTTP1 includes the opening line of HTTP/2, which the HTTP/1 server hands on as a request of that version.
+func overHTTP1(r *http.Request) bool { return r.ProtoMajor == 1 || r.Method == "PRI" }
+
+// callPace is the pace that Impatient gave a request, or the usual one if it did not come through it.
+func callPace(r *http.Request) pace {
 	if b, ok := r.Body.(*steadyBody); ok {
-		return b.pause
+		return b.pace
 	}
-	return RequestPause
+	return pace{RequestPause, bodyRate}
 }
 
 // pacedBody fails a read once the sender has fallen behind the pace.
@@ -77,7 +89,7 @@ func pacedBody(w http.ResponseWriter, r *http.Request, p pace) io.ReadCloser {
 	}
 	body, ok := r.Body.(*steadyBody)
 	if !ok {
-		body = &steadyBody{ReadCloser: r.Body, deadlines: http.NewResponseController(w), drained: r.ProtoMajor == 1}
+		body = &steadyBody{ReadCloser: r.Body, deadlines: http.NewResponseController(w), drained: overHTTP1(r)}
 	}
 	body.pace, body.left = p, p.pause
 	return body
@@ -107,7 +119,10 @@ func (b *steadyBody) Read(p []byte) (n int, err error) {
 	}
 	_ = b.deadlines.SetReadDeadline(deadline)
 	n, b.err = b.ReadCloser.Read(p)
-	b.left = b.after(time.Until(deadline), n)
+	if left := time.Until(deadline); left > 0 { // otherwise the read failed, or it is the server that was late
+		b.left = left
+	}
+	b.left = b.after(b.left, n)
 	if errors.Is(b.err, io.EOF) || !b.drained {
 		// HTTP/2's deadline runs between reads too, and would blame the client for a slow handler.
 		_ = b.deadlines.SetReadDeadline(time.Time{})

@@ -1,53 +1,105 @@
 package dualport
 
 import (
+	"bufio"
 	"crypto/tls"
 	"errors"
-	"io"
 	"net"
+	"net/http"
 	"os"
 	"syscall"
 	"time"
 )
 
-// clientConn is a connection whose deadlines blame the client only for the client's own slowness.
+// phase is what the server awaits on a connection.
+type phase int
+
+const (
+	unused    phase = iota // the first byte of the handshake, or of the first request
+	idle                   // that of a later request
+	beginning              // the rest of the handshake, or of a request's headers
+	active                 // a body, which its handler paces, or nothing
+)
+
+// clientConn starts the clock of a handshake or of headers at their first byte. net/http starts it too early
+// for a connection that was opened ahead of need, and too late for a request on one that was kept.
 type clientConn struct {
 	net.Conn
-	peeked []byte
+	in    *bufio.Reader
+	pause time.Duration
 
-	opening bool          // the handshake is under way
-	left    time.Duration // how long it may still wait for the client
+	phase       phase
+	left        time.Duration // of the pause
+	handshaking bool
 }
 
-// peek returns the first byte, which Read then returns again.
-func (c *clientConn) peek() (byte, error) {
-	first := make([]byte, 1)
-	_, err := io.ReadFull(c, first)
-	c.peeked = first
-	return first[0], err
+func newClientConn(conn net.Conn, pause time.Duration) *clientConn {
+	c := &clientConn{Conn: conn, pause: pause}
+	c.in = bufio.NewReader(readerFunc(c.receive))
+	return c
 }
 
-func (c *clientConn) handshake(config *tls.Config, pause time.Duration) (*tls.Conn, error) {
-	c.opening, c.left = true, pause
-	defer func() { c.opening = false }()
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+// Follow is the ConnState of an http.Server that serves the listener.
+func Follow(conn net.Conn, state http.ConnState) {
+	if secure, ok := conn.(*tls.Conn); ok {
+		conn = secure.NetConn()
+	}
+	switch c, ours := conn.(*clientConn); {
+	case ours && state == http.StateIdle:
+		c.phase = idle
+	case ours && state == http.StateActive:
+		c.phase = active
+		// For a body that net/http reads without a handler, as with OPTIONS * or an unknown Expect.
+		_ = c.SetReadDeadline(time.Now().Add(c.pause))
+	}
+}
+
+// open returns the connection that net/http is to serve, once its first byte has said which kind it is.
+func (c *clientConn) open(config *tls.Config) (net.Conn, error) {
+	first, err := c.in.Peek(1)
+	if err != nil || first[0] != tlsHandshake {
+		return c, err
+	}
 	secure := tls.Server(c, config)
-	return secure, secure.Handshake()
+	c.handshaking = true
+	err = secure.Handshake()
+	c.handshaking, c.phase = false, unused
+	return secure, err
 }
 
 func (c *clientConn) Read(p []byte) (int, error) {
-	if len(c.peeked) > 0 {
-		n := copy(p, c.peeked)
-		c.peeked = c.peeked[n:]
-		return n, nil
+	if c.handshaking {
+		p = p[:min(len(p), 1)] // or crypto/tls would read ahead, and hide the first byte of the request
 	}
-	if c.opening {
+	n, err := c.in.Read(p)
+	if n > 0 && (c.phase == unused || c.phase == idle) {
+		c.phase, c.left = beginning, c.pause
+	}
+	return n, err
+}
+
+// receive reads the socket. It blames the client only for the client's own slowness: a server that was
+// kept from the CPU wakes to a passed deadline, though the bytes came in time.
+func (c *clientConn) receive(p []byte) (n int, err error) {
+	switch c.phase {
+	case unused:
+		_ = c.SetReadDeadline(time.Now().Add(unusedTimeout))
+	case beginning:
 		deadline := time.Now().Add(c.left)
 		_ = c.SetReadDeadline(deadline)
-		defer func() { c.left = time.Until(deadline) }()
+		defer func() {
+			if left := time.Until(deadline); left > 0 || err != nil {
+				c.left = left
+			}
+		}()
+	case idle, active:
 	}
-	n, err := c.Conn.Read(p)
+	n, err = c.Conn.Read(p)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		// A server that was kept from the CPU wakes to a passed deadline, though the bytes came in time.
 		if waiting := c.readWaiting(p); waiting > 0 {
 			return waiting, nil
 		}

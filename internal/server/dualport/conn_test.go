@@ -1,7 +1,9 @@
 package dualport_test
 
 import (
+	"bufio"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"io"
 	"net"
@@ -24,14 +26,21 @@ func listen(t *testing.T, config *tls.Config, pause time.Duration) (server net.L
 
 func TestBytesThatCameInTimeAreReadPastTheDeadline(t *testing.T) {
 	server, client := listen(t, &tls.Config{}, time.Minute)
-	check.Must(io.WriteString(client, "in time"))
+	check.Must(io.WriteString(client, "came "))
 	conn := check.Must(server.Accept())
 	defer conn.Close()
 
+	dualport.Follow(conn, http.StateActive)
+	check.Must(io.WriteString(client, "in time"))
 	check.OK(t, conn.SetReadDeadline(time.Now().Add(-time.Second)))
-	got, err := io.ReadAll(conn)
-	check.Equal(t, string(got), "in time")
-	check.Equal(t, errors.Is(err, os.ErrDeadlineExceeded), true)
+	var got []byte
+	for tries := 0; len(got) < len("came in time") && tries < 500; tries++ { // a busy kernel delivers late
+		more, err := io.ReadAll(conn)
+		check.Equal(t, errors.Is(err, os.ErrDeadlineExceeded), true)
+		got = append(got, more...)
+		time.Sleep(10 * time.Millisecond)
+	}
+	check.Equal(t, string(got), "came in time")
 }
 
 func TestAHandshakeThatTricklesIsCutOff(t *testing.T) {
@@ -62,11 +71,42 @@ func TestAHandshakeIsNotChargedForTheServersTime(t *testing.T) {
 		}
 	}()
 
-	config := identity.Client().Transport.(*http.Transport).TLSClientConfig
-	config.ServerName, config.NextProtos = "example.com", []string{"h2", "http/1.1"}
-	secure := tls.Client(client, config)
+	secure := tls.Client(client, trusting(identity))
 	got, err := io.ReadAll(secure)
 	check.OK(t, err)
 	check.Equal(t, string(got), "served")
 	check.Equal(t, secure.ConnectionState().NegotiatedProtocol, "http/1.1")
+}
+
+func TestOnlyHeadersAreHurried(t *testing.T) {
+	const pause = 500 * time.Millisecond
+	identity := httptest.NewTLSServer(nil)
+	defer identity.Close()
+	listener, client := listen(t, identity.TLS, pause)
+	longPoll := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case <-r.Context().Done():
+		case <-time.After(pause + 100*time.Millisecond):
+			w.WriteHeader(http.StatusAccepted)
+		}
+	})
+	server := &http.Server{Handler: longPoll, ReadHeaderTimeout: pause, IdleTimeout: time.Minute, ConnState: dualport.Follow}
+	go server.Serve(listener) //nolint:errcheck // it ends with the listener
+	defer server.Close()
+
+	secure := tls.Client(client, trusting(identity))
+	check.OK(t, secure.Handshake())
+	for range 2 {
+		time.Sleep(pause + 100*time.Millisecond)
+		check.Must(io.WriteString(secure, "HEAD / HTTP/1.1\r\nHost: a\r\n\r\n"))
+		response := check.Must(http.ReadResponse(bufio.NewReader(secure), &http.Request{Method: http.MethodHead}))
+		check.OK(t, response.Body.Close())
+		check.Equal(t, response.StatusCode, http.StatusAccepted)
+	}
+}
+
+func trusting(identity *httptest.Server) *tls.Config {
+	roots := x509.NewCertPool()
+	roots.AddCert(identity.Certificate())
+	return &tls.Config{RootCAs: roots, ServerName: "example.com", NextProtos: []string{"h2", "http/1.1"}}
 }

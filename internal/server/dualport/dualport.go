@@ -11,9 +11,9 @@ import (
 const (
 	// tlsHandshake is the first byte of a TLS connection. No HTTP method starts with it.
 	tlsHandshake = 0x16
-	// openingTimeout is how long a connection may stay unused. Clients connect ahead of need,
+	// unusedTimeout is how long a new connection may stay silent. Clients connect ahead of need,
 	// and some load their trust store only then.
-	openingTimeout = 10 * time.Second
+	unusedTimeout = 10 * time.Second
 )
 
 type listener struct {
@@ -25,7 +25,8 @@ type listener struct {
 }
 
 // New wraps a listener so that Accept returns a *tls.Conn for each client that begins with a handshake.
-// From its first byte, the handshake may keep the server waiting for pause in all.
+// From its first byte, a handshake may keep the server waiting for pause in all, and so may a request's headers.
+// The server's ConnState must be Follow.
 //
 // It offers only HTTP/1.1, as IAM, STS and EC2 do: net/http puts no deadline on the headers of HTTP/2.
 func New(inner net.Listener, config *tls.Config, pause time.Duration) net.Listener {
@@ -61,18 +62,11 @@ func (l *listener) acceptAll() {
 }
 
 func (l *listener) sort(accepted net.Conn) {
-	_ = accepted.SetDeadline(time.Now().Add(openingTimeout))
-	client := &clientConn{Conn: accepted}
-	var conn net.Conn = client
-	first, err := client.peek()
-	if err == nil && first == tlsHandshake {
-		conn, err = client.handshake(l.config, l.pause)
-	}
+	conn, err := newClientConn(accepted, l.pause).open(l.config)
 	if err != nil {
 		_ = accepted.Close()
 		return
 	}
-	_ = conn.SetDeadline(time.Time{})
 	select {
 	case l.sorted <- conn:
 	case <-l.closed:

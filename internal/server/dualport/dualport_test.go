@@ -20,6 +20,7 @@ func TestOnePortServesBothPastASilentClient(t *testing.T) {
 	defer identity.Close()
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = fmt.Fprint(w, r.TLS != nil) }))
 	server.Listener = dualport.New(server.Listener, identity.TLS, time.Minute)
+	server.Config.ConnState = dualport.Follow
 	server.Start()
 	defer server.Close()
 	address := server.Listener.Addr().String()
