@@ -81,7 +81,7 @@ test-versions: test-tools
 CONFORMANCE_MINOR := 1.37
 ## conformance: upstream's conformance tests. FOCUS='sig-network' runs the cases that match.
 conformance: test-tools
-	@scripts/install-host-tools gcc mmdebstrap
+	@scripts/install-host-tools gcc mmdebstrap curl bzip2
 	bin/slipway components install --kubernetes $(CONFORMANCE_MINOR)
 	scripts/build-conformance-programs $(CONFORMANCE_MINOR)
 	scripts/as-root scripts/build-conformance-roots

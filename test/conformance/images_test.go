@@ -33,7 +33,7 @@ type standIn struct {
 
 // standIns has an entry for the last element of each repository that a conformance case runs.
 func (s suite) standIns(t *testing.T) map[string]standIn {
-	busybox, nettools := s.root(t, "busybox"), s.root(t, "nettools")
+	busybox, nettools := s.root(t, "busybox-upstream"), s.root(t, "nettools")
 	agnhost := []v1.Layer{nettools, layer(t,
 		file{"agnhost", s.program("agnhost"), 0o755}, file{"agnhost-2", "agnhost", os.ModeSymlink},
 		file{"localhost.crt", s.program("images/agnhost/porter/localhost.crt"), 0o644},
