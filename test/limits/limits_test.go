@@ -39,9 +39,12 @@ func TestBadInputIsRefusedUnderAMemoryCapWhileOthersAreServed(t *testing.T) {
 	defer slow.Wait()
 	for _, in := range Slow(t, s) {
 		slow.Go(func() {
-			before := served.Load()
+			before, began := served.Load(), time.Now()
 			sendAtOnce(t, s, in, senders, in.Check)
-			if served.Load() == before {
+			if took := time.Since(began); took < in.Patience {
+				t.Errorf("%s: refused after only %s", in.Name, took)
+			}
+			if in.Patience > 0 && served.Load() == before {
 				t.Errorf("%s: nobody else was served meanwhile", in.Name)
 			}
 		})

@@ -113,7 +113,7 @@ func (x *exchange) forward(w http.ResponseWriter, target *url.URL) {
 			return nil
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			x.refuseForward(w, forwardFailed.Errorf("Slipway forwards %s to %s, which did not answer: %v", x.record.Service, target, err))
+			x.refuseForward(w, cmp.Or(refusalOf(body), forwardFailed.Errorf("Slipway forwards %s to %s, which did not answer: %v", x.record.Service, target, err)))
 		},
 	}
 	proxy.ServeHTTP(w, x.http)

@@ -2,15 +2,16 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/xml"
 	"errors"
 	"io"
-	"io/fs"
 	"net/http"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/aws/api"
@@ -78,7 +79,51 @@ func (x *exchange) boundedBody(w http.ResponseWriter, limit int64, p pace) (io.R
 	if x.http.ContentLength > limit {
 		return nil, tooLarge(limit)
 	}
-	return http.MaxBytesReader(w, pacedBody(w, x.http, p), limit), nil
+	return &sentBody{from: http.MaxBytesReader(w, pacedBody(w, x.http, p), limit), pace: p}, nil
+}
+
+// sentBody fails with the refusal that its sender deserves. The proxy reads it from a goroutine that can outlive
+// the request, so Close waits for a read, and ends them before they can set a deadline on the next request.
+type sentBody struct {
+	from io.Reader
+	pace pace
+
+	mu  sync.Mutex
+	err error
+}
+
+func (b *sentBody) Read(p []byte) (n int, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.err != nil {
+		return 0, b.err
+	}
+	n, b.err = b.from.Read(p)
+	if exceeded, ok := errors.AsType[*http.MaxBytesError](b.err); ok {
+		b.err = tooLarge(exceeded.Limit)
+	} else if b.err != nil && !errors.Is(b.err, io.EOF) {
+		b.err = b.pace.refusal()
+	}
+	return n, b.err
+}
+
+func (b *sentBody) Close() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.err = cmp.Or(b.err, http.ErrBodyReadAfterClose)
+	return nil
+}
+
+// refusalOf returns what was wrong with the sender of a body that verifiedBody returned, if anything.
+func refusalOf(body io.ReadCloser) *api.Error {
+	b, streamed := body.(*sentBody)
+	if !streamed {
+		return nil
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	refusal, _ := errors.AsType[*api.Error](b.err)
+	return refusal
 }
 
 // spool reads the whole body, and returns it if its hash passes the check.
@@ -89,12 +134,8 @@ func (x *exchange) spool(w http.ResponseWriter, limit int64, p pace, check func(
 	}
 	hash := sha256.New()
 	kept, err := x.keep(io.TeeReader(body, hash))
-	if _, exceeded := errors.AsType[*http.MaxBytesError](err); exceeded {
-		return nil, tooLarge(limit)
-	} else if _, ours := errors.AsType[*fs.PathError](err); ours {
+	if err != nil {
 		return nil, err
-	} else if err != nil {
-		return nil, p.refusal()
 	}
 	if err := check(hex.EncodeToString(hash.Sum(nil))); err != nil {
 		_ = kept.Close()

@@ -1,9 +1,11 @@
 package gateway_test
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -21,6 +23,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/aws/gateway/gatewaytest"
 	"github.com/slipway-k8s/slipway/internal/store"
 	"github.com/slipway-k8s/slipway/internal/store/storetest"
+	"github.com/slipway-k8s/slipway/internal/testenv/check"
 )
 
 func hashOf(body string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(body))) }
@@ -180,5 +183,23 @@ func TestForwardsThatAreRefusedAtTheStart(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", pairs, err, want)
 		}
+	}
+}
+
+func TestAStreamedBodyThatBreaksOffIsNotTheEmulatorsFault(t *testing.T) {
+	f := startForwarding(t)
+	r := check.Must(http.NewRequest(http.MethodPut, f.URL+"/bucket/key", strings.NewReader("whole")))
+	r.Header.Set("X-Amz-Content-Sha256", "UNSIGNED-PAYLOAD")
+	keys := aws.Credentials{AccessKeyID: "admin", SecretAccessKey: "hunter2"}
+	check.OK(t, v4.NewSigner().SignHTTP(t.Context(), keys, r, "UNSIGNED-PAYLOAD", "s3", "us-east-1", time.Now()))
+	var whole bytes.Buffer
+	check.OK(t, r.Write(&whole))
+
+	conn := check.Must(net.Dial("tcp", r.URL.Host))
+	defer conn.Close()
+	check.Must(conn.Write(whole.Bytes()[:whole.Len()-1]))
+	check.OK(t, conn.(*net.TCPConn).CloseWrite())
+	if reply := string(check.Must(io.ReadAll(conn))); !strings.Contains(reply, "<Code>RequestTimeout</Code>") {
+		t.Errorf("got %s", reply)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -31,6 +32,7 @@ type clientConn struct {
 	phase       phase
 	left        time.Duration // of the pause
 	handshaking bool
+	timedOut    atomic.Bool // since the deadline was set
 }
 
 func newClientConn(conn net.Conn, pause time.Duration) *clientConn {
@@ -99,12 +101,19 @@ func (c *clientConn) receive(p []byte) (n int, err error) {
 	case idle, active:
 	}
 	n, err = c.Conn.Read(p)
-	if errors.Is(err, os.ErrDeadlineExceeded) {
+	if errors.Is(err, os.ErrDeadlineExceeded) && !c.timedOut.Load() {
 		if waiting := c.readWaiting(p); waiting > 0 {
 			return waiting, nil
 		}
+		// net/http now cancels the connection's context. It would keep the connection if it could drain the body after all.
+		c.timedOut.Store(true)
 	}
 	return n, err
+}
+
+func (c *clientConn) SetReadDeadline(t time.Time) error {
+	c.timedOut.Store(false)
+	return c.Conn.SetReadDeadline(t)
 }
 
 // readWaiting reads what has arrived, whatever the deadline. Go's sockets never block.

@@ -24,23 +24,30 @@ func listen(t *testing.T, config *tls.Config, pause time.Duration) (server net.L
 	return server, client
 }
 
-func TestBytesThatCameInTimeAreReadPastTheDeadline(t *testing.T) {
+func TestOnlyBytesThatCameInTimeAreReadPastTheDeadline(t *testing.T) {
 	server, client := listen(t, &tls.Config{}, time.Minute)
 	check.Must(io.WriteString(client, "came "))
 	conn := check.Must(server.Accept())
 	defer conn.Close()
-
 	dualport.Follow(conn, http.StateActive)
-	check.Must(io.WriteString(client, "in time"))
-	check.OK(t, conn.SetReadDeadline(time.Now().Add(-time.Second)))
-	var got []byte
-	for tries := 0; len(got) < len("came in time") && tries < 500; tries++ { // a busy kernel delivers late
-		more, err := io.ReadAll(conn)
+	readRest := func() string {
+		got, err := io.ReadAll(conn)
 		check.Equal(t, errors.Is(err, os.ErrDeadlineExceeded), true)
-		got = append(got, more...)
-		time.Sleep(10 * time.Millisecond)
+		return string(got)
 	}
-	check.Equal(t, string(got), "came in time")
+
+	check.Must(io.WriteString(client, "in time"))
+	got := ""
+	for tries := 0; len(got) < len("came in time") && tries < 500; tries++ { // a busy kernel delivers late
+		time.Sleep(10 * time.Millisecond)
+		check.OK(t, conn.SetReadDeadline(time.Now().Add(-time.Second)))
+		got += readRest()
+	}
+	check.Equal(t, got, "came in time")
+
+	check.Must(io.WriteString(client, "too late"))
+	time.Sleep(10 * time.Millisecond)
+	check.Equal(t, readRest(), "")
 }
 
 func TestAHandshakeThatTricklesIsCutOff(t *testing.T) {
