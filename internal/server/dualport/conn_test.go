@@ -99,14 +99,14 @@ func TestOnlyHeadersAreHurried(t *testing.T) {
 	})
 	server := &http.Server{Handler: longPoll, ReadHeaderTimeout: pause, IdleTimeout: time.Minute, ConnState: dualport.Follow}
 	go server.Serve(listener) //nolint:errcheck // it ends with the listener
-	defer server.Close()
 
 	secure := tls.Client(client, trusting(identity))
 	check.OK(t, secure.Handshake())
 	for range 2 {
 		time.Sleep(pause + 100*time.Millisecond)
 		check.Must(io.WriteString(secure, "HEAD / HTTP/1.1\r\nHost: a\r\n\r\n"))
-		response := check.Must(http.ReadResponse(bufio.NewReader(secure), &http.Request{Method: http.MethodHead}))
+		response, err := http.ReadResponse(bufio.NewReader(secure), &http.Request{Method: http.MethodHead})
+		check.OK(t, err)
 		check.OK(t, response.Body.Close())
 		check.Equal(t, response.StatusCode, http.StatusAccepted)
 	}
