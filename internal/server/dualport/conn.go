@@ -12,14 +12,12 @@ import (
 	"time"
 )
 
-// phase is what the server awaits on a connection.
-type phase int
-
+// The phases of a connection, by what the server awaits on it.
 const (
-	unused    phase = iota // the first byte of the handshake, or of the first request
-	idle                   // that of a later request
-	beginning              // the rest of the handshake, or of a request's headers
-	active                 // a body, which its handler paces, or nothing
+	unused    = iota // the first byte of the handshake, or of the first request
+	idle             // that of a later request
+	beginning        // the rest of the handshake, or of a request's headers
+	active           // a body, which its handler paces, or nothing
 )
 
 // clientConn starts the clock of a handshake or of headers at their first byte. net/http starts it too early
@@ -29,14 +27,14 @@ type clientConn struct {
 	in    *bufio.Reader
 	pause time.Duration
 
-	phase       phase
+	phase       atomic.Int32  // any goroutine may set a deadline
 	left        time.Duration // of the pause
 	handshaking bool
 	timedOut    atomic.Bool // since the deadline was set
 }
 
 func newClientConn(conn net.Conn, pause time.Duration) *clientConn {
-	c := &clientConn{Conn: conn, pause: pause}
+	c := &clientConn{Conn: conn, pause: pause, left: pause}
 	c.in = bufio.NewReader(readerFunc(c.receive))
 	return c
 }
@@ -52,12 +50,18 @@ func Follow(conn net.Conn, state http.ConnState) {
 	}
 	switch c, ours := conn.(*clientConn); {
 	case ours && state == http.StateIdle:
-		c.phase = idle
+		c.await(idle)
 	case ours && state == http.StateActive:
-		c.phase = active
+		c.phase.Store(active)
 		// For a body that net/http reads without a handler, as with OPTIONS * or an unknown Expect.
 		_ = c.SetReadDeadline(time.Now().Add(c.pause))
 	}
+}
+
+// await gives the next request a whole pause.
+func (c *clientConn) await(phase int32) {
+	c.left = c.pause
+	c.phase.Store(phase)
 }
 
 // open returns the connection that net/http is to serve, once its first byte has said which kind it is.
@@ -69,7 +73,8 @@ func (c *clientConn) open(config *tls.Config) (net.Conn, error) {
 	secure := tls.Server(c, config)
 	c.handshaking = true
 	err = secure.Handshake()
-	c.handshaking, c.phase = false, unused
+	c.handshaking = false
+	c.await(unused)
 	return secure, err
 }
 
@@ -78,8 +83,8 @@ func (c *clientConn) Read(p []byte) (int, error) {
 		p = p[:min(len(p), 1)] // or crypto/tls would read ahead, and hide the first byte of the request
 	}
 	n, err := c.in.Read(p)
-	if n > 0 && (c.phase == unused || c.phase == idle) {
-		c.phase, c.left = beginning, c.pause
+	if phase := c.phase.Load(); n > 0 && (phase == unused || phase == idle) {
+		c.phase.Store(beginning)
 	}
 	return n, err
 }
@@ -87,7 +92,7 @@ func (c *clientConn) Read(p []byte) (int, error) {
 // receive reads the socket. It blames the client only for the client's own slowness: a server that was
 // kept from the CPU wakes to a passed deadline, though the bytes came in time.
 func (c *clientConn) receive(p []byte) (n int, err error) {
-	switch c.phase {
+	switch c.phase.Load() {
 	case unused:
 		_ = c.SetReadDeadline(time.Now().Add(unusedTimeout))
 	case beginning:
@@ -98,7 +103,6 @@ func (c *clientConn) receive(p []byte) (n int, err error) {
 				c.left = left
 			}
 		}()
-	case idle, active:
 	}
 	n, err = c.Conn.Read(p)
 	if errors.Is(err, os.ErrDeadlineExceeded) && !c.timedOut.Load() {
@@ -113,6 +117,10 @@ func (c *clientConn) receive(p []byte) (n int, err error) {
 
 func (c *clientConn) SetReadDeadline(t time.Time) error {
 	c.timedOut.Store(false)
+	// net/http is starting on headers that it read ahead, during the previous request.
+	if !t.IsZero() && time.Until(t) <= c.pause {
+		c.phase.CompareAndSwap(idle, beginning)
+	}
 	return c.Conn.SetReadDeadline(t)
 }
 

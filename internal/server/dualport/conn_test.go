@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -109,6 +110,24 @@ func TestOnlyHeadersAreHurried(t *testing.T) {
 		check.OK(t, err)
 		check.OK(t, response.Body.Close())
 		check.Equal(t, response.StatusCode, http.StatusAccepted)
+	}
+}
+
+func TestARequestThatCameEarlyGetsOnlyOnePause(t *testing.T) {
+	const pause = 500 * time.Millisecond
+	listener, client := listen(t, &tls.Config{}, pause)
+	server := &http.Server{Handler: http.NotFoundHandler(), ReadHeaderTimeout: pause, IdleTimeout: time.Minute, ConnState: dualport.Follow}
+	go server.Serve(listener) //nolint:errcheck // it ends with the listener
+
+	check.Must(io.WriteString(client, "HEAD / HTTP/1.1\r\nHost: a\r\n\r\nHEAD / HTTP/1.1\r\n"))
+	replies := bufio.NewReader(client)
+	check.OK(t, check.Must(http.ReadResponse(replies, &http.Request{Method: http.MethodHead})).Body.Close())
+	for _, piece := range []string{"Host: a\r\n", "Accept: a\r\n", "\r\n"} {
+		time.Sleep(pause * 9 / 20)
+		_, _ = io.WriteString(client, piece) // the server may have hung up
+	}
+	if reply, _ := replies.ReadString('\n'); strings.Contains(reply, "404") {
+		t.Error("headers that took longer than the pause were served")
 	}
 }
 
