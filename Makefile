@@ -17,8 +17,9 @@ ALL_TAGS := slow,cgroup2,modules,faults,soak,versions,conformance
 up: host-tools build
 	bin/slipway up $(ARGS)
 
+# Every node pulls this program as an image, so it is built without DWARF, as a release is.
 build:
-	go build -o bin/ ./cmd/slipway
+	go build -ldflags=-w -o bin/ ./cmd/slipway
 
 ## dist: a release in dist/. ARCHS=amd64 and KUBERNETES=1.34 narrow it.
 dist: build
