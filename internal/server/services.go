@@ -196,7 +196,7 @@ func (s *server) wireEKS() error {
 		return err
 	}
 	clusters := cluster.New(cluster.Config{
-		DB: s.db, Log: s.Log, Spares: s.Spares,
+		DB: s.db, Log: s.Log, Spares: s.Spares, Notes: s.Components,
 		Calls: s.calls, Network: s.ec2, Sessions: s.sts, Keys: s.kms, Hosts: s.agent, Obtainable: s.Components.Obtainable,
 		PublicHost: s.installation.publicHost, IssuerBase: "https://" + s.installation.publicAddress(),
 		Hooks:   []cluster.Hooks{cluster.LinkedRoleHooks(s.iam), s.access.Hooks(), webhook.Hooks(), nodegroups.Hooks(), s.fargate.Hooks(), addons.Hooks()},

@@ -119,8 +119,11 @@ func (c *Cache) Ensure(ctx context.Context, comp pinned.Component) (string, erro
 // Derive returns a directory that fill makes once from a directory that Ensure or Base returned.
 // It is kept under name for as long as its origin is.
 func (c *Cache) Derive(ctx context.Context, from, name string, fill func(dir string) error) (string, error) {
-	entry := filepath.Join(derivedDir, filepath.Base(from), name)
-	return c.once(ctx, entry, func(s staging) error { return fill(s.out) })
+	return c.once(ctx, derivedEntry(from, name), func(s staging) error { return fill(s.out) })
+}
+
+func derivedEntry(from, name string) string {
+	return filepath.Join(derivedDir, filepath.Base(from), name)
 }
 
 // editions tells a component's entry from one of the same version that an older Slipway made with fewer programs.

@@ -52,6 +52,7 @@ type Config struct {
 	Hosts    fleet.Hosts
 	Clients  Clients
 	Hooks    []Hooks
+	Notes    Notes
 
 	// Members is how many members a new cluster's control plane gets: 1, for which 0 also stands, or 3.
 	Members   int
@@ -73,7 +74,9 @@ type Service struct {
 }
 
 // New makes the service.
-func New(config Config) *Service { return &Service{config: config} }
+func New(config Config) *Service {
+	return &Service{config: config, ahead: ahead{roles: roleStock{notes: config.Notes}}}
+}
 
 var (
 	clusterQuota = api.Quota{Name: "eks.clusters", Description: "Clusters per account and Region", Default: 100, Adjustable: true}

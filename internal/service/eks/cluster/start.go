@@ -13,7 +13,7 @@ import (
 // ahead is what the server has at hand to shorten the next creation.
 type ahead struct {
 	keys  keyStock
-	roles sync.Map // of controlplane.DefaultRoles by Kubernetes version, from the first cluster of each
+	roles roleStock
 }
 
 // useIdleStart works on an API server that takes writes and is not ready yet. It reports whether the controller
@@ -22,10 +22,8 @@ func (r *reconciler) useIdleStart(ctx context.Context, cl Cluster, p plane) bool
 	var headStart sync.WaitGroup
 	if !r.startedCold {
 		r.startedCold = true
-		known, _ := r.ahead.roles.Load(cl.Version)
-		roles, _ := known.(controlplane.DefaultRoles)
 		headStart.Go(func() {
-			if err := controlplane.HeadStart(ctx, r.executor.Kube, roles); err != nil {
+			if err := controlplane.HeadStart(ctx, r.executor.Kube, r.ahead.roles.of(ctx, cl.Version)); err != nil {
 				r.executor.Log.Debug("the control plane makes some of its own objects", "error", err)
 			}
 		})
@@ -68,12 +66,14 @@ func (r *reconciler) finishStart(ctx context.Context, cl Cluster, p plane, seen 
 	if err := controlplane.TakesPods(ctx, r.executor.Kube); err != nil {
 		return err
 	}
-	if _, known := r.ahead.roles.Load(cl.Version); !known && r.startedCold {
+	if r.startedCold && r.ahead.roles.of(ctx, cl.Version) == nil {
 		roles, err := controlplane.ReadDefaultRoles(ctx, r.executor.Kube)
 		if err != nil {
 			return err
 		}
-		r.ahead.roles.Store(cl.Version, roles)
+		if err := r.ahead.roles.keep(ctx, cl.Version, roles); err != nil {
+			r.executor.Log.Warn("the next server's first cluster will start more slowly", "error", err)
+		}
 	}
 	if cl.Replicated() {
 		return nil
