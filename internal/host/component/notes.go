@@ -1,6 +1,7 @@
 package component
 
 import (
+	"bytes"
 	"context"
 	"os"
 	"path/filepath"
@@ -12,12 +13,14 @@ const noteFile = "note"
 func (c *Cache) Remember(ctx context.Context, name string, content []byte) error {
 	base, err := c.Base(ctx)
 	if err == nil {
-		_, err = c.Derive(ctx, base, name, func(dir string) error { return os.WriteFile(filepath.Join(dir, noteFile), content, 0o644) })
+		_, err = c.Derive(ctx, base, name, func(dir string) error {
+			return writeFile(filepath.Join(dir, noteFile), 0o644, bytes.NewReader(content))
+		})
 	}
 	return err
 }
 
-// Recall returns what Remember kept, which a loss of power may have cut short.
+// Recall returns what Remember kept.
 func (c *Cache) Recall(ctx context.Context, name string) ([]byte, error) {
 	base, err := c.Base(ctx)
 	if err != nil {

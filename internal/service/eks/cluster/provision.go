@@ -35,6 +35,7 @@ func (r *reconciler) found(ctx context.Context, cl Cluster) error {
 		if err := errors.Join(err, signingKeys.Insert(tx, key), spares.Delete(tx, cl.ID)); err != nil {
 			return err
 		}
+		r.founded = !running
 		err = tx.Savepoint(func() (err error) {
 			if running {
 				err = r.adopt(tx, *cl, spare)

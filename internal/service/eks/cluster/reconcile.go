@@ -37,6 +37,7 @@ type reconciler struct {
 	bootstrapped bool
 	takesPods    bool // it has seen that, and so has no more to wait for than readiness
 	startedCold  bool // it has seen the API server before that was ready
+	founded      bool // it launched the members itself, so no other build of Slipway has written to their etcd
 }
 
 // Task drives a cluster from its creation to the end of its deletion.

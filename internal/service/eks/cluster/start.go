@@ -66,7 +66,7 @@ func (r *reconciler) finishStart(ctx context.Context, cl Cluster, p plane, seen 
 	if err := controlplane.TakesPods(ctx, r.executor.Kube); err != nil {
 		return err
 	}
-	if r.startedCold && r.ahead.roles.of(ctx, cl.Version) == nil {
+	if r.founded && r.ahead.roles.of(ctx, cl.Version) == nil {
 		roles, err := controlplane.ReadDefaultRoles(ctx, r.executor.Kube)
 		if err != nil {
 			return err

@@ -4,9 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"sync"
+	"time"
 
 	"github.com/slipway-k8s/slipway/internal/kube/controlplane"
 )
+
+// noteTimeout bounds the wait for a cache that another server has locked. A note saves less than a second.
+const noteTimeout = 200 * time.Millisecond
 
 // Notes outlast a server and its data directory, but not its build, whose flags decide which roles an API server makes.
 type Notes interface {
@@ -27,6 +31,8 @@ func (s *roleStock) of(ctx context.Context, version string) (roles controlplane.
 	if known, ok := s.known.Load(version); ok {
 		return known.(controlplane.DefaultRoles)
 	}
+	ctx, cancel := context.WithTimeout(ctx, noteTimeout)
+	defer cancel()
 	note, err := s.notes.Recall(ctx, rolesNote(version))
 	if err != nil || json.Unmarshal(note, &roles) != nil {
 		return nil
@@ -42,5 +48,7 @@ func (s *roleStock) keep(ctx context.Context, version string, roles controlplane
 	if err != nil {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(ctx, noteTimeout)
+	defer cancel()
 	return s.notes.Remember(ctx, rolesNote(version), note)
 }

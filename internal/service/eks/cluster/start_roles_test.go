@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"io/fs"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/slipway-k8s/slipway/internal/kube/controlplane"
 	"github.com/slipway-k8s/slipway/internal/testenv/check"
@@ -17,7 +19,9 @@ func (n notebook) Remember(_ context.Context, name string, content []byte) error
 	if n == nil {
 		return fs.ErrPermission
 	}
-	n[name] = content
+	if _, taken := n[name]; !taken {
+		n[name] = content
+	}
 	return nil
 }
 
@@ -57,4 +61,25 @@ func TestAServerKeepsItsRolesWhateverBecomesOfTheNote(t *testing.T) {
 			check.Equal(t, rolesIn(t, stock, "1.34"), oneRole)
 		})
 	}
+}
+
+// lockedNotes wait for as long as they are let.
+type lockedNotes struct{}
+
+func (lockedNotes) Remember(ctx context.Context, _ string, _ []byte) error {
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+func (n lockedNotes) Recall(ctx context.Context, name string) ([]byte, error) {
+	return nil, n.Remember(ctx, name, nil)
+}
+
+func TestALockedCacheDoesNotHoldUpAStart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		stock, began := &roleStock{notes: lockedNotes{}}, time.Now()
+		check.Equal(t, rolesIn(t, stock, "1.34"), "null")
+		check.Equal(t, keepOneRole(t, stock) != nil, true)
+		check.Equal(t, time.Since(began), 2*noteTimeout)
+	})
 }
