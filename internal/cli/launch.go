@@ -21,7 +21,9 @@ import (
 )
 
 const (
-	pollInterval = 50 * time.Millisecond
+	pollInterval = 20 * time.Millisecond
+	// statusInterval is longer because each look costs the starting cluster a handshake and four requests.
+	statusInterval = 150 * time.Millisecond
 	// readyTimeout bounds the waits that the server has no deadline for, such as a boot from disk.
 	readyTimeout = 5 * time.Minute
 )
@@ -230,7 +232,7 @@ func nodesPending(nodes []operator.Node, want int) string {
 
 // await polls the cluster's status until pending names nothing more to wait for.
 func (l *launch) await(ctx context.Context, pending func(operator.Cluster) (string, error)) error {
-	for deadline := time.Now().Add(readyTimeout); ; time.Sleep(pollInterval) {
+	for deadline := time.Now().Add(readyTimeout); ; time.Sleep(statusInterval) {
 		status, err := l.operator.Status(ctx)
 		if err != nil {
 			return err

@@ -44,6 +44,8 @@ type Config struct {
 	Host    Size   // what the kubelet will measure
 	Tuning  Tuning // the user's
 
+	// Expected are further system images that its first pods will probably want.
+	Expected []string
 	// RegistryHosts are the server's own addresses, each with its port, under which images are in ECR too.
 	RegistryHosts []string
 
@@ -103,12 +105,12 @@ func Spec(c Config) (fleet.Spec, error) {
 	return withMetadata(spec, c.Instance)
 }
 
-// firstImages are those that EKS's node images come with.
+// firstImages are those that EKS's node images come with, and then the expected ones.
 func (c Config) firstImages() []string {
 	if c.ProxyIdentity != nil {
 		return []string{pinned.PauseImage().Reference()}
 	}
-	return []string{pinned.PauseImage().Reference(), pinned.CNIImage().Reference(), c.Kubernetes.KubeProxyImage().Reference()}
+	return append([]string{pinned.PauseImage().Reference(), pinned.CNIImage().Reference(), c.Kubernetes.KubeProxyImage().Reference()}, c.Expected...)
 }
 
 func withMetadata(spec fleet.Spec, instance *imds.Instance) (fleet.Spec, error) {

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -62,11 +63,14 @@ func (c containerd) prefetch(ctx context.Context) {
 	}
 	c.awaitSocket(ctx)
 	pull(c.System[0])
-	var pulls sync.WaitGroup
-	for _, name := range c.System[1:] {
-		pulls.Go(func() { pull(name) })
+	// All at once, the later images would hold up those that the pod network needs.
+	for pair := range slices.Chunk(c.System[1:], 2) {
+		var pulls sync.WaitGroup
+		for _, name := range pair {
+			pulls.Go(func() { pull(name) })
+		}
+		pulls.Wait()
 	}
-	pulls.Wait()
 }
 
 func (c containerd) awaitSocket(ctx context.Context) {

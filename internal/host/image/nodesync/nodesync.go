@@ -48,7 +48,7 @@ type Node struct {
 	ServerURL, ServerCAPath, CredentialPath string
 	ReadyPath                               string
 	Ctr, Socket, HostsDir                   string
-	System                                  []string // images that its first pods will want; the first has the layers that the others share
+	System                                  []string // images that its first pods will want, in that order; the first has the layers that the others share
 }
 
 // Run is the package's Run for a worker with this layout. It returns nil once ctx has ended.

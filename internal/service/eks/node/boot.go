@@ -3,6 +3,7 @@ package node
 import (
 	"errors"
 	"net/netip"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -60,8 +61,23 @@ func (b Booter) Boot(c *api.Call, i ec2.Instance) (owner string, spec fleet.Spec
 	}
 	w.Labels[corev1.LabelInstanceTypeStable], w.Labels[corev1.LabelInstanceType] = i.Type, i.Type
 	w.Instance = metadataOf(i, instanceType)
+	if w.Expected, err = expectedImages(c.Tx, cl); err != nil {
+		return "", spec, err
+	}
 	spec, err = worker.Spec(w)
 	return cl.ID, spec, err
+}
+
+// expectedImages has CoreDNS for a cluster's first workers, where its waiting pods will go.
+func expectedImages(tx *store.Tx, cl cluster.Cluster) ([]string, error) {
+	const coreDNSPods = 2
+	machines, err := fleet.MachinesOf(tx, cl.ID)
+	workers := slices.DeleteFunc(machines, func(m fleet.Machine) bool { return m.Kind != fleet.Worker })
+	kubernetes, provided := pinned.Minor(cl.Version)
+	if err != nil || !provided || len(workers) >= coreDNSPods {
+		return nil, err
+	}
+	return []string{pinned.CoreDNSImage(kubernetes.CoreDNS()).Reference()}, nil
 }
 
 // placement is where a worker is in its VPC.

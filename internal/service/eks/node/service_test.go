@@ -83,6 +83,21 @@ func TestInstanceBootsAsItsClustersWorker(t *testing.T) {
 	}
 }
 
+func TestOnlyTheFirstTwoWorkersFetchCoreDNSAhead(t *testing.T) {
+	s := start(t)
+	for range 3 {
+		must(t, launch(t, s, "demo", s.Cluster.SubnetIDs[0]))
+	}
+	fetching := 0
+	for _, w := range s.AwaitWorkers(t, 3) {
+		spec := storetest.Load(t, s.DB, func(tx *store.Tx) (fleet.Spec, error) { return fleet.GetSpec(tx, w.ID) })
+		for _, p := range spec.Programs {
+			fetching += strings.Count(strings.Join(p.Args, " "), "/coredns:")
+		}
+	}
+	check.Equal(t, fetching, 2)
+}
+
 func TestInstanceThatCouldNotJoinIsNotLaunched(t *testing.T) {
 	s := start(t)
 	network := ec2test.NewClient(t, s.Root(t))
