@@ -121,7 +121,9 @@ func TestARequestThatCameEarlyGetsOnlyOnePause(t *testing.T) {
 
 	check.Must(io.WriteString(client, "HEAD / HTTP/1.1\r\nHost: a\r\n\r\nHEAD / HTTP/1.1\r\n"))
 	replies := bufio.NewReader(client)
-	check.OK(t, check.Must(http.ReadResponse(replies, &http.Request{Method: http.MethodHead})).Body.Close())
+	first, err := http.ReadResponse(replies, &http.Request{Method: http.MethodHead})
+	check.OK(t, err)
+	check.OK(t, first.Body.Close())
 	for _, piece := range []string{"Host: a\r\n", "Accept: a\r\n", "\r\n"} {
 		time.Sleep(pause * 9 / 20)
 		_, _ = io.WriteString(client, piece) // the server may have hung up
