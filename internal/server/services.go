@@ -140,7 +140,7 @@ func (s *server) wireHost() (err error) {
 	})
 	s.installation.peers = s.agent.Peers
 	s.clients = executor.NewClients(s.db, s.agent, cluster.Directory{})
-	s.booter.Trust = s.podTrust()
+	s.booter.Trust, s.booter.Installed = s.podTrust(), s.Components.Has
 	if s.booter.Host, err = worker.MeasureHost(); err != nil {
 		return err
 	}

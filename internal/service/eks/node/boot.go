@@ -22,6 +22,8 @@ type Booter struct {
 	Host          worker.Size // from worker.MeasureHost
 	Trust         []byte      // the PEM bundle for the AWS SDKs in pods
 	RegistryHosts []string    // as in worker.Config
+	// Installed says whether a component is in the cache.
+	Installed func(pinned.Component) bool
 }
 
 // Boot makes the instance a worker of the cluster that its user data names, with its image's Kubernetes version.
@@ -61,7 +63,7 @@ func (b Booter) Boot(c *api.Call, i ec2.Instance) (owner string, spec fleet.Spec
 	}
 	w.Labels[corev1.LabelInstanceTypeStable], w.Labels[corev1.LabelInstanceType] = i.Type, i.Type
 	w.Instance = metadataOf(i, instanceType)
-	if w.Expected, err = expectedImages(c.Tx, cl); err != nil {
+	if w.Expected, err = b.expectedImages(c.Tx, cl); err != nil {
 		return "", spec, err
 	}
 	spec, err = worker.Spec(w)
@@ -69,12 +71,13 @@ func (b Booter) Boot(c *api.Call, i ec2.Instance) (owner string, spec fleet.Spec
 }
 
 // expectedImages has CoreDNS for a cluster's first workers, where its waiting pods will go.
-func expectedImages(tx *store.Tx, cl cluster.Cluster) ([]string, error) {
+// A guess is no reason to install it: the cluster may run another version, or none.
+func (b Booter) expectedImages(tx *store.Tx, cl cluster.Cluster) ([]string, error) {
 	const coreDNSPods = 2
 	machines, err := fleet.MachinesOf(tx, cl.ID)
 	workers := slices.DeleteFunc(machines, func(m fleet.Machine) bool { return m.Kind != fleet.Worker })
 	kubernetes, provided := pinned.Minor(cl.Version)
-	if err != nil || !provided || len(workers) >= coreDNSPods {
+	if err != nil || !provided || len(workers) >= coreDNSPods || !b.Installed(kubernetes.CoreDNS()) {
 		return nil, err
 	}
 	return []string{pinned.CoreDNSImage(kubernetes.CoreDNS()).Reference()}, nil

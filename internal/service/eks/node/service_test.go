@@ -17,6 +17,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/kube/client"
 	"github.com/slipway-k8s/slipway/internal/kube/worker/nodetoken"
+	"github.com/slipway-k8s/slipway/internal/pinned"
 	"github.com/slipway-k8s/slipway/internal/service/ec2"
 	"github.com/slipway-k8s/slipway/internal/service/ec2/ec2test"
 	"github.com/slipway-k8s/slipway/internal/service/eks/cluster"
@@ -84,18 +85,28 @@ func TestInstanceBootsAsItsClustersWorker(t *testing.T) {
 }
 
 func TestOnlyTheFirstTwoWorkersFetchCoreDNSAhead(t *testing.T) {
-	s := start(t)
+	check.Equal(t, fetchingCoreDNS(t, start(t)), 2)
+}
+
+func TestNoWorkerFetchesACoreDNSThatIsNotInstalled(t *testing.T) {
+	s := nodetest.New(t)
+	s.Missing = pinned.Default().CoreDNS()
+	s.Serve(t, cluster.Hooks{})
+	check.Equal(t, fetchingCoreDNS(t, s), 0)
+}
+
+// fetchingCoreDNS launches three workers, and counts those that fetch its image as they boot.
+func fetchingCoreDNS(t *testing.T, s *nodetest.Server) (fetching int) {
 	for range 3 {
 		must(t, launch(t, s, "demo", s.Cluster.SubnetIDs[0]))
 	}
-	fetching := 0
 	for _, w := range s.AwaitWorkers(t, 3) {
 		spec := storetest.Load(t, s.DB, func(tx *store.Tx) (fleet.Spec, error) { return fleet.GetSpec(tx, w.ID) })
 		for _, p := range spec.Programs {
 			fetching += strings.Count(strings.Join(p.Args, " "), "/coredns:")
 		}
 	}
-	check.Equal(t, fetching, 2)
+	return fetching
 }
 
 func TestInstanceThatCouldNotJoinIsNotLaunched(t *testing.T) {

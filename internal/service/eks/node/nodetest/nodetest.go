@@ -51,7 +51,8 @@ type Server struct {
 	Access  *access.Service
 	Hosts   Hosts
 	Nodes   node.Config
-	Others  []api.Service // also served, if set before Serve
+	Others  []api.Service    // also served, if set before Serve
+	Missing pinned.Component // the one that is not installed
 
 	// These are set by Serve.
 	Cluster  cluster.Cluster
@@ -68,7 +69,7 @@ func New(t testing.TB, schemas ...store.Schema) *Server {
 	own := []store.Schema{reconcile.Schema, autoscaling.Schema, eksapi.Schema, cluster.Schema, access.Schema, node.Schema}
 	s := &Server{Server: ec2test.New(t, append(own, schemas...)...), objects: newAPIServer()}
 	s.Hosts = Hosts{httptest.NewUnstartedServer(s.objects.handler())}
-	booter := node.Booter{Host: worker.Size{MilliCPU: 8000, MemoryMiB: 16384}}
+	booter := node.Booter{Host: worker.Size{MilliCPU: 8000, MemoryMiB: 16384}, Installed: func(c pinned.Component) bool { return c != s.Missing }}
 	s.EC2 = ec2.New(ec2.Config{DB: s.DB, Clock: s.Clock, Log: s.Log, Booter: booter, Profiles: s.IAM})
 	s.Scaling = autoscaling.New(autoscaling.Config{DB: s.DB, Clock: s.Clock, Log: s.Log, Calls: s.Calls, EC2: s.EC2, IAM: s.IAM})
 	s.clients = executor.NewClients(s.DB, s.Hosts, cluster.Directory{})
